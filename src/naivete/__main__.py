@@ -1,0 +1,3 @@
+from naivete.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,240 @@
+"""The commands and their options. Nothing heavy is imported here, so that --help is instant."""
+
+import argparse
+from typing import Any, NoReturn
+
+from naivete import __version__
+from naivete.errors import InputError
+
+_DATA = "files, globs or - for standard input: CSV and other delimited text, Parquet, Arrow, JSON, xlsx or ARFF"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(
+        prog="naivete",
+        description="Naive Bayes for real tables and text.",
+        epilog="Data goes to standard output; decisions and errors go to standard error. "
+        "See `naivete COMMAND --help`.",
+    )
+    top.add_argument("--version", action="version", version=f"naivete {__version__}")
+    commands = top.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+
+    def command(name: str, job: str, *examples: str) -> Any:
+        return commands.add_parser(
+            name,
+            help=job,
+            description=f"{job[0].upper()}{job[1:]}.",
+            epilog="examples:" + "".join(f"\n  naivete {name} {example}" for example in examples),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    train = command(
+        "train", "learn a model from labelled data",
+        "churn.csv --target Churn -o churn.nb",
+        "'logs/*.parquet' --kind zip=categorical --cost yes:no=5 -o model.nb",
+    )  # fmt: skip
+    train.add_argument(
+        "data",
+        nargs="+",
+        metavar="DATA",
+        help=f"{_DATA}; or a folder with a subfolder of text files for each class",
+    )
+    train.add_argument(
+        "-o", "--output", required=True, metavar="MODEL", help="the model file to write"
+    )
+    _add_labels(train)
+    _add_model_options(train)
+    _add_file_options(train)
+
+    predict = command(
+        "predict", "label new rows, with each class's probability",
+        "churn.nb new.csv --keep customerID -o scored.csv",
+        "churn.nb tenure=3 Contract=Month-to-month",
+    )  # fmt: skip
+    _add_model(predict)
+    predict.add_argument(
+        "data",
+        nargs="+",
+        metavar="DATA | COL=VALUE",
+        help=f"{_DATA}; or one question, which may name only some columns",
+    )
+    predict.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="a .csv, .tsv, .parquet or .jsonl file (default: CSV on standard output)",
+    )
+    predict.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="copy this input column to the output (repeatable)",
+    )
+    predict.add_argument(
+        "--min-confidence",
+        type=float,
+        metavar="P",
+        help="leave the prediction blank where its probability is under P",
+    )
+    _add_file_options(predict)
+
+    evaluate = command(
+        "evaluate", "measure accuracy and probabilities against the majority-class baseline",
+        "churn.csv --target Churn",
+        "held-out.csv --model churn.nb --json",
+    )  # fmt: skip
+    evaluate.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
+    how = evaluate.add_mutually_exclusive_group()
+    how.add_argument(
+        "--model", metavar="MODEL", help="measure this model, in place of cross-validating"
+    )
+    how.add_argument(
+        "--folds", type=int, default=5, metavar="N", help="stratified folds (default: 5)"
+    )
+    evaluate.add_argument("--json", action="store_true", help="print JSON")
+    _add_labels(evaluate)
+    _add_model_options(evaluate)
+    _add_file_options(evaluate)
+
+    show = command(
+        "show",
+        "print what a model chose and what it counted",
+        "churn.nb",
+        "churn.nb --column tenure",
+    )
+    _add_model(show)
+    show.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="print this column's table by class (repeatable)",
+    )
+    show.add_argument("--json", action="store_true", help="print JSON")
+
+    update = command(
+        "update",
+        "teach a model more rows, or make it forget some",
+        "spam.nb today.tsv",
+        "spam.nb mistakes.tsv --forget",
+    )
+    _add_model(update)
+    update.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
+    update.add_argument("--forget", action="store_true", help="take these rows out of the model")
+    _add_labels(update)
+    _add_file_options(update)
+
+    merge = command(
+        "merge",
+        "add up models that share a plan (see train --like)",
+        "january.nb february.nb -o both.nb",
+    )
+    merge.add_argument("models", nargs="+", metavar="MODEL")
+    merge.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="the model file to write"
+    )
+    return top
+
+
+def _add_model(command: Any) -> None:
+    command.add_argument("model", metavar="MODEL", help="a file that `naivete train` wrote")
+
+
+def _add_labels(command: Any) -> None:
+    command.add_argument(
+        "--target", metavar="COL",
+        help="the column of labels (default: the model's; else the one called class, label or target; else the last)",
+    )  # fmt: skip
+    command.add_argument("--weight", metavar="COL", help="a column of row weights")
+
+
+def _add_model_options(command: Any) -> None:
+    group = command.add_argument_group("model")
+    plan = group.add_mutually_exclusive_group()
+    plan.add_argument(
+        "--plain", action="store_true", help="no tuning: every column at weight 1, alpha=1"
+    )
+    plan.add_argument(
+        "--textbook", action="store_true", help="plain, with no smoothing and the sample variance"
+    )
+    plan.add_argument(
+        "--like", metavar="MODEL", help="reuse this model's plan, so that the two can merge"
+    )
+    group.add_argument(
+        "--kind", action="append", default=[], metavar="COL=KIND",
+        help="gaussian, lognormal, poisson, histogram, categorical, bernoulli, multinomial, text, date or ignore (repeatable)",
+    )  # fmt: skip
+    group.add_argument(
+        "--prior",
+        action="append",
+        default=[],
+        metavar="LABEL=P",
+        help="a class's prior (repeat for every class), or: uniform",
+    )
+    group.add_argument(
+        "--cost",
+        action="append",
+        default=[],
+        metavar="TRUE:PREDICTED=COST",
+        help="the cost of one mistake; others cost 1 (repeatable)",
+    )
+    group.add_argument(
+        "--pairs",
+        type=int,
+        metavar="N",
+        help="the most terms of several columns; 0 keeps the model additive",
+    )
+    group.add_argument("--alpha", type=float, metavar="A", help="smoothing (default: 1)")
+    group.add_argument(
+        "--seed", type=int, metavar="N", help="for the tuning sample and the folds (default: 0)"
+    )
+
+
+def _add_file_options(command: Any) -> None:
+    group = command.add_argument_group(
+        "reading files (each overrides one of the reader's decisions)"
+    )
+    group.add_argument(
+        "--format", metavar="NAME", help="text, parquet, arrow, json, jsonl, xlsx or arff"
+    )
+    group.add_argument("--encoding", metavar="NAME", help="such as latin-2 or shift-jis")
+    group.add_argument(
+        "--separator",
+        "--sep",
+        metavar="SEP",
+        help="one character, or comma, semicolon, tab, pipe, space or none",
+    )
+    group.add_argument("--skip", type=int, metavar="N", help="lines above the header")
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first row names the columns",
+    )
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest)")
+    group.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    group.add_argument("--dates", metavar="ORDER", help="day-first or month-first")
+    group.add_argument(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="MARK",
+        help="one more mark of a blank cell (repeatable)",
+    )
+    group.add_argument(
+        "--not-missing",
+        action="append",
+        default=[],
+        metavar="MARK",
+        help="a mark, such as NA, that is a real value (repeatable)",
+    )
+    group.add_argument(
+        "--exact-case",
+        action="store_true",
+        help="keep categories apart that differ only in letter case",
+    )

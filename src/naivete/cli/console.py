@@ -1,0 +1,17 @@
+"""What a command tells the user."""
+
+import json
+import sys
+from typing import Any
+
+from naivete.errors import printable
+
+
+def say(*lines: str) -> None:
+    """Decisions and errors go to standard error, so that data can be piped."""
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def print_json(facts: Any) -> None:
+    print(json.dumps(facts, indent=2, default=str))

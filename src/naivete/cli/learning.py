@@ -1,0 +1,56 @@
+"""train, update and merge: the commands that write a model."""
+
+import os
+from argparse import Namespace
+from collections import defaultdict
+from functools import reduce
+
+from filelock import FileLock
+
+from naivete.cli.console import say
+from naivete.cli.settings import labelled_files, say_what_was_read, training_job
+from naivete.data.files.output import check_destination
+from naivete.errors import counted, listed, shown
+from naivete.model.file import load_model, save_model
+from naivete.model.model import Model
+from naivete.training import fit
+
+
+def train(arguments: Namespace) -> None:
+    source, settings, like = training_job(arguments)
+    check_destination(arguments.output, [file.path for file in source.reader.files])
+    model = fit.train(source, settings, like)
+    save_model(model, arguments.output)
+    say_what_was_read(source)
+    by_kind = defaultdict(list)
+    for name, kind in zip(model.plan.columns, model.plan.kinds):
+        by_kind[kind].append(name)
+    say(*(f"  {kind}: {listed(names)}" for kind, names in by_kind.items()))
+    _say_saved(model, arguments.output)
+
+
+def update(arguments: Namespace) -> None:
+    path = os.path.realpath(arguments.model)
+    os.stat(arguments.model)  # No lock for a model that is not there.
+    # Another update must not read the model between our reading and our writing it.
+    with FileLock(os.path.join(os.path.dirname(path), f".{os.path.basename(path)}.lock")):
+        model = load_model(arguments.model)
+        source = labelled_files(arguments, model)
+        (fit.forget if arguments.forget else fit.update)(model, source)
+        save_model(model, arguments.model)
+    say_what_was_read(source)
+    _say_saved(model, arguments.model)
+
+
+def merge(arguments: Namespace) -> None:
+    model = reduce(Model.merged, map(load_model, arguments.models))
+    save_model(model, arguments.output)
+    _say_saved(model, arguments.output)
+
+
+def _say_saved(model: Model, path: str) -> None:
+    rows, classes = (
+        counted(model.tally.weights.sum(), "row"),
+        counted(len(model.tally.classes), "class"),
+    )
+    say(f"Saved {shown(path)}: {rows}, {classes}. {model.plan.description()}")

@@ -1,0 +1,70 @@
+"""Run a command, and turn what can go wrong into one message."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from naivete.cli.arguments import parser
+from naivete.cli.console import say
+from naivete.errors import DataWarning, InputError, MissingExtra, shown
+
+_HOMES = {
+    "train": "learning", "update": "learning", "merge": "learning",
+    "predict": "predicting", "evaluate": "inspecting", "show": "inspecting",
+}  # fmt: skip
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", DataWarning)
+            warnings.showwarning = _once_each()
+            _run(sys.argv[1:] if argv is None else list(argv))
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        say("Stopped.")
+        return 128 + signal.SIGINT
+    except (InputError, MissingExtra) as error:
+        say(f"naivete: error: {error}")
+        return 2
+    except OSError as error:
+        where = f"{shown(error.filename)}: " if error.filename else ""
+        say(f"naivete: error: {where}{error.strerror or error}.")
+        return 2
+    return 0
+
+
+def _run(argv: list[str]) -> None:
+    top = parser()
+    arguments, extra = top.parse_known_args(argv)
+    # argparse cannot resume a list of files after an option.
+    if extra and hasattr(arguments, "data") and not any(word.startswith("--") for word in extra):
+        arguments.data += extra
+    elif extra:
+        top.error(f"unknown arguments: {' '.join(extra)}")
+    if arguments.command is None:
+        top.print_help()
+        return
+    module = import_module(f"naivete.cli.{_HOMES[arguments.command]}")
+    getattr(module, arguments.command)(arguments)
+
+
+def _once_each() -> Any:
+    said = set()
+
+    def show(message: Any, *_: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(str(message))
+
+    return show

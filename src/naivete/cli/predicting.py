@@ -1,0 +1,109 @@
+"""predict: one output row for each input row."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from naivete.cli.console import say
+from naivete.cli.settings import file_options
+from naivete.data.files.output import check_destination
+from naivete.data.files.writer import format_of, write_frames
+from naivete.data.labels import probability_names
+from naivete.data.names import position_of, positions_of
+from naivete.data.table import Doubts, Table
+from naivete.data.values import NO_NUMBER
+from naivete.errors import InputError, shown
+from naivete.model.file import load_model
+from naivete.model.model import Model
+from naivete.model.scorer import Scorer
+from naivete.training.files import reader_for
+
+_SCORES_AT_ONCE = 2**22
+
+
+def predict(arguments: Namespace) -> None:
+    format_of(arguments.output)
+    if not 0 <= (arguments.min_confidence or 0) <= 1:
+        raise InputError("--min-confidence is a probability, from 0 to 1.")
+    model = load_model(arguments.model)
+    how = partial(_predictions, arguments)
+    if (asked := question(arguments.data, model)) is None:
+        write_frames(_from_files(arguments, model, how), arguments.output)
+        return
+    names = list(asked)
+    kept = {name: [asked[names[position_of(name, names)]]] for name in arguments.keep}
+    write_frames([_beside(pl.DataFrame(kept), model.answer_one(asked, how))], arguments.output)
+
+
+def question(words: Sequence[str], model: Model) -> dict[Any, Any] | None:
+    """COL=VALUE words as a row, or None if they are files."""
+    if any("=" not in word or os.path.exists(word) for word in words) or any(
+        "/" in word.partition("=")[0] and "*" in word for word in words
+    ):
+        return None
+    plan, row = model.plan, dict[Any, Any]()
+    names = [
+        f"column_{at + 1}" if isinstance(plan.columns, range) else str(name)
+        for at, name in enumerate(plan.columns)
+    ]
+    known = {
+        f: values
+        for block, stats in zip(plan.blocks, model.tally.stats)
+        for f, values in block.categories(stats).items()
+    }
+    for word in words:
+        cuts = [(word[:at], word[at + 1 :]) for at, sign in enumerate(word) if sign == "="]
+        name, value = next((cut for cut in cuts if positions_of(cut[:1], names) != [None]), cuts[0])
+        position = position_of(name, names)
+        if plan.columns[position] in row:
+            raise InputError(
+                f"The question names {shown(name)} twice. Ask one row at a time, or give a file."
+            )
+        row[plan.columns[position]] = value
+        unseen = position in known and positions_of([value], list(known[position])) == [None]
+        if unseen and value.strip().casefold() in NO_NUMBER:
+            row[plan.columns[position]] = None
+        elif unseen:
+            say(f"{shown(name)} was never {shown(value)} in training, so that is no evidence.")
+    return row
+
+
+def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.DataFrame]:
+    reader = reader_for(model, arguments.data, file_options(arguments), every_row=True)
+    check_destination(arguments.output, [arguments.model, *(file.path for file in reader.files)])
+    kept = list(
+        dict.fromkeys(reader.names[position_of(name, reader.names)] for name in arguments.keep)
+    )
+    reader.keep(kept)
+    doubts, n_rows = Doubts(), 0
+    step = max(1, _SCORES_AT_ONCE // len(model.scorer().classes))
+    for table, written in reader.tables():
+        for start in range(0, table.n_rows, step):
+            predictions = model.answer(table.slice(start, start + step), how, doubts)
+            yield _beside(written[kept].slice(start, step), predictions)
+        n_rows += table.n_rows
+    say(*reader.account())
+    doubts.report(n_rows)
+
+
+def _beside(kept: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
+    taken = set(predictions.columns)
+    columns = [c.alias(f"{c.name}_input") if c.name in taken else c for c in kept.get_columns()]
+    return pl.DataFrame([*columns, *predictions.get_columns()])
+
+
+def _predictions(arguments: Namespace, scorer: Scorer, table: Table) -> pl.DataFrame:
+    probabilities = scorer.probabilities(table)
+    decided = scorer.decide(probabilities)
+    labels = pl.Series("prediction", list(scorer.classes), strict=False).gather(decided)
+    if arguments.min_confidence:
+        confidence = probabilities[np.arange(len(decided)), decided]
+        labels = labels.scatter(np.flatnonzero(confidence < arguments.min_confidence), None)
+    return pl.DataFrame(
+        [labels, *map(pl.Series, probability_names(scorer.classes), probabilities.T)]
+    )

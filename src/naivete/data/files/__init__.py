@@ -1,0 +1,1 @@
+"""One reader for every file format, and the writer of predictions."""

@@ -1,0 +1,47 @@
+"""Parquet and Arrow, which know their own types."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+import polars as pl
+
+from naivete.data.files.raw import RawBatch, RawFile
+
+BATCH_CELLS = 2**22
+
+
+class ColumnarFile(RawFile):
+    unit, typed = "row", True
+
+    def open(self) -> None:
+        with open(self.path, "rb") as file:
+            mark = file.read(6)
+        with self._reading():
+            if mark.startswith(b"PAR1") or self.options.format == "parquet":
+                self.scan, kind = pl.scan_parquet(self.path, glob=False), "Parquet"
+            elif mark == b"ARROW1":
+                self.scan, kind = pl.scan_ipc(self.path, glob=False), "Arrow"
+            else:
+                self.scan, kind = pl.read_ipc_stream(self.path).lazy(), "Arrow stream"
+            # pandas stores its index as a column.
+            self.names = [
+                n for n in self.scan.collect_schema() if not n.startswith("__index_level_")
+            ]
+            self.n_rows = self.scan.select(pl.len()).collect().item()
+        self.notes.append(kind)
+
+    def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
+        step = max(1000, BATCH_CELLS // max(8, len(wanted)))
+        columns = pl.nth(*map(self.scan.collect_schema().names().index, wanted))
+        for top in range(0, max(1, self.n_rows), step):
+            with self._reading():
+                frame = self.scan.slice(top, step).select(columns).collect()
+            bottom = top + len(frame)
+            yield RawBatch(frame, range(top + 1, bottom + 1), bottom / max(1, self.n_rows))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            self.refuse(f"it is damaged or cut short ({str(error).splitlines()[0]}).")

@@ -1,0 +1,181 @@
+"""CSV, TSV and text aligned with spaces.
+
+The csv module says what a file means, line by line. polars is many times faster but forgives too
+much: it pads short rows and pairs up stray quotes. So it gets only the blocks that are provably
+regular.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, pairwise
+
+import polars as pl
+
+from naivete.data.files import decoding
+from naivete.data.files.grid import GridFile
+from naivete.data.files.heading import find_heading
+from naivete.data.files.options import LONGEST_ROW
+from naivete.data.files.raw import RawBatch
+from naivete.data.files.records import (
+    SEPARATOR_NAMES,
+    WHOLE_LINE,
+    OpenQuote,
+    Record,
+    find_separator,
+    first_records,
+    records,
+)
+from naivete.data.values import folded
+
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.I)
+_HEAD = 2**18  # Bytes to sniff.
+_ENDING = 2**12  # Characters at the file's end that are always read line by line.
+
+
+class DelimitedFile(GridFile):
+    def open(self) -> None:
+        lines = self._first_lines()
+        skip = self.options.skip or 0
+        hint = _EXCEL_HINT.fullmatch(lines[skip]) if len(lines) > skip else None
+        skip += bool(hint)
+        lines[:skip] = [""] * min(skip, len(lines))
+        self.separator = self.options.separator or (hint and hint[1]) or self._separator(lines)
+        self.notes.append(SEPARATOR_NAMES.get(self.separator, f"separated by {self.separator!r}"))
+        sample = first_records(lines, self.separator)
+        if not sample and any(map(str.strip, lines)):
+            self._refuse_quote(next(at for at, line in enumerate(lines) if line.strip()))
+        self.heading = find_heading(self, sample)
+        self.names = self.heading.names
+        # Data starts after the header's last line, or on the first row's own.
+        index, cells = sample[self.heading.start - bool(self.heading.header)]
+        self.first_line = index + (1 + "".join(cells).count("\n") if self.heading.header else 0)
+
+    def _first_lines(self) -> list[str]:
+        lines: list[str] = []
+        size = 0
+        for text, _ in decoding.text_blocks(self, _HEAD):
+            if text[:4096].count("\0") > 16:
+                self.refuse(
+                    "it is not text in a known encoding. Save it as CSV in UTF-8, or give --encoding."
+                )
+            lines += text[:-1].split("\n")
+            size += len(text)
+            if len(lines) > (self.options.skip or 0) + 20 or (size > 8 * _HEAD and len(lines) > 2):
+                break
+        return lines
+
+    def _separator(self, lines: list[str]) -> str:
+        """A model of one column may be given bare lines, commas and all."""
+        needed = [name for name, kind in self.expected.kinds.items() if kind != "ignore"]
+        first = next((line for line in lines if line.strip()), "")
+        if (
+            self.expected.only
+            and len(needed) == 1
+            and folded(first.strip('"')) == folded(needed[0])
+        ):
+            return WHOLE_LINE
+        found = find_separator(lines)
+        if self.expected.only and [self.expected.kinds[name] for name in needed] == ["text"]:
+            names = {folded(cell) for _, cells in first_records(lines, found, 12) for cell in cells}
+            if found != "\t" and folded(needed[0]) not in names:
+                return found if self.path.lower().endswith(".csv") and found in ",;" else WHOLE_LINE
+        return found
+
+    def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
+        self.left_out = {}
+        line, carried = 0, ""  # Lines before this block; an unfinished record from the last.
+        for (text, done), following in pairwise(chain(self._blocks(), [None])):  # type: ignore[misc]
+            text, carried = carried + text, ""
+            if line < self.first_line:
+                *above, text = text.split("\n", self.first_line - line)
+                line += len(above)
+            batch = self._quickly(text, line, wanted, floats) if following else None
+            if batch is None:
+                lines, found = text.split("\n")[:-1], list[Record]()
+                try:
+                    found.extend(
+                        (line + at, cells)
+                        for at, cells in records(lines, self.separator, len(self.names))
+                    )
+                except OpenQuote as quote:
+                    if quote.index < 0 or following is None or len(text) > LONGEST_ROW:
+                        self._refuse_quote(line + max(quote.index, -1 - quote.index))
+                    carried = "\n".join([*lines[quote.index :], ""])
+                    del lines[quote.index :]
+                batch, line = (
+                    self.frame_of(found, wanted, last=following is None),
+                    line + len(lines),
+                )
+            else:
+                line = (
+                    int(batch.places[-1])
+                    if isinstance(batch.places, range)
+                    else line + text.count("\n")
+                )
+            batch.done = done
+            yield batch
+
+    def _blocks(self) -> Iterator[tuple[str, float]]:
+        """Blocks cut outside quotes where that can be seen, and the last few lines apart."""
+        held, done = "", 0.0
+        for text, done in decoding.text_blocks(self):
+            text = held + text
+            cut = text.rfind("\n", 0, max(0, len(text) - _ENDING)) + 1
+            if '"' in text and text.count('"', 0, cut) % 2:
+                for _ in range(100):
+                    previous, cut = cut, text.rfind("\n", 0, max(0, cut - 1)) + 1
+                    if text.count('"', cut, previous) % 2:
+                        break
+            if cut > 4 * _ENDING:
+                yield text[:cut], done
+                text = text[cut:]
+            held = text
+        yield held, done
+
+    def _quickly(
+        self, text: str, line: int, wanted: Sequence[str], floats: Collection[str]
+    ) -> RawBatch | None:
+        """The block through polars, or None if it holds anything that needs care."""
+        separator, width, header = self.separator, len(self.names), self.heading.header
+        if not text or separator.isspace() and separator != "\t" or not separator.isascii():
+            return None
+        mark = re.escape(separator).replace("\\\t", "\\t")
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)' if '"' in text else rf"[^\n{mark}]*"
+        lines = pl.Series([text]).str.split("\n").explode().head(-1)
+        irregular = [rf"^[\s\"{mark}]*$"]
+        if header:
+            irregular.append(rf'^[\s"]*{pl.escape_regex(header[0])}[\s"]*{mark}')
+        checks = [pl.first().str.contains("|".join(irregular)).any().not_().alias("filled")]
+        if width <= 300:
+            checks.append(
+                pl.first().str.contains(rf"^{cell}(?:{mark}{cell}){{{width - 1}}}$").all()
+            )
+        else:
+            checks.append(
+                pl.first().str.contains(rf"^{cell}(?:{mark}{cell})*$").all().alias("form")
+            )
+            bare = pl.first().str.replace_all('"[^"]*"', "")
+            checks.append((bare.str.count_matches(separator, literal=True) == width - 1).all())
+        if not all(lines.to_frame().select(checks).row(0)):
+            return None
+        data, keep = text.encode(), set(wanted)
+        for numeric in (floats, ()) if floats else ((),):
+            schema = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
+            try:
+                frame = pl.read_csv(
+                    data, has_header=False, separator=separator, schema=schema,
+                    columns=[at for at, name in enumerate(self.names) if name in keep],
+                )  # fmt: skip
+            except pl.exceptions.PolarsError:
+                continue  # A mark of a blank, or a number in another style.
+            return RawBatch(
+                frame.select(pl.nth(*map(frame.get_column_index, wanted))),
+                range(line + 1, line + 1 + len(frame)),
+            )
+        return None
+
+    def _refuse_quote(self, index: int) -> None:
+        self.refuse(
+            'a quote opens here and is not closed. Close it, or double it ("") inside quotes.',
+            index + 1,
+        )

@@ -1,0 +1,75 @@
+"""Find the files that the user means, and each one's format."""
+
+import glob
+import gzip
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from naivete.data.files.arff import ArffFile
+from naivete.data.files.columnar import ColumnarFile
+from naivete.data.files.decoding import GZIP_MARK
+from naivete.data.files.delimited import DelimitedFile
+from naivete.data.files.folder import TextFolder
+from naivete.data.files.json_rows import JsonFile
+from naivete.data.files.options import Options
+from naivete.data.files.raw import Opener
+from naivete.data.files.spreadsheet import Spreadsheet
+from naivete.errors import InputError, shown
+
+_OPENERS: dict[str, Opener] = {
+    "text": DelimitedFile, "parquet": ColumnarFile, "arrow": ColumnarFile, "json": JsonFile,
+    "jsonl": JsonFile, "xlsx": Spreadsheet, "arff": ArffFile,
+}  # fmt: skip
+# By content, since names lie and standard input has none.
+_MARKS = {
+    "parquet": rb"PAR1",
+    "arrow": rb"ARROW1|\xff\xff\xff\xff",
+    "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "json": rb'\W{0,3}?\s*(\{\s*"|\[\s*[]["{]|\[[-\d][^\n]*\]\s*\n)',
+    "arff": rb"(?i)\W{0,3}?(\s*%[^\r\n]*[\r\n])*\s*@relation\s",
+}
+
+
+def find_files(sources: Sequence[Any], cleanup: ExitStack) -> Iterator[tuple[str, str]]:
+    """Paths that can be read more than once, each with the name to call it by."""
+    for source in map(os.fspath, sources):
+        path = os.path.expanduser(source)
+        if source == "-" or (
+            os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+        ):
+            spool = cleanup.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+            stream = sys.stdin.buffer if source == "-" else cleanup.enter_context(open(path, "rb"))  # noqa: SIM115
+            shutil.copyfileobj(stream, spool)
+            spool.flush()
+            yield spool.name, "standard input" if source == "-" else source
+        elif os.path.isdir(path) and (parts := glob.glob(f"{glob.escape(path)}/*.parquet")):
+            yield from ((part, part) for part in sorted(parts))
+        elif os.path.exists(path):
+            yield path, source
+        elif matches := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
+            yield from ((match, match) for match in matches)
+        else:
+            raise InputError(f"There is no file {shown(source)}. Check the name and the folder.")
+
+
+def opener_for(path: str, options: Options) -> Opener:
+    if os.path.isdir(path):
+        return TextFolder
+    if options.format:
+        return _OPENERS[options.format]
+    with open(path, "rb") as file:
+        head = file.read(2**16)
+    if head.startswith(GZIP_MARK):
+        with suppress(OSError, EOFError, zlib.error), gzip.open(path) as unzipped:
+            head = unzipped.read(2**16)
+    for kind, mark in _MARKS.items():
+        if re.match(mark, head.replace(b"\0", b"")):  # UTF-16 has a zero beside each letter.
+            return _OPENERS[kind]
+    return DelimitedFile

@@ -1,0 +1,61 @@
+"""What the user may tell the reader, and what a model expects of a file."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from naivete.errors import InputError, listed, shown
+
+MOST_COLUMNS = 100_000
+LONGEST_ROW = 64 * 2**20  # Bytes.
+FORMATS = ("text", "parquet", "arrow", "json", "jsonl", "xlsx", "arff")
+DATE_ORDERS = ("day-first", "month-first")
+_SEPARATOR_NAMES = {
+    "comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|",
+    "space": " ", "spaces": " ", "whitespace": " ", "none": "\n",
+}  # fmt: skip
+
+
+@dataclass
+class Options:
+    """Each overrides one decision. None leaves it to the reader."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    skip: int | None = None  # Lines above the header.
+    header: bool | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    missing: Sequence[str] = ()  # More marks of a blank cell.
+    not_missing: Sequence[str] = ()  # Usual marks that are real values here.
+    exact_case: bool = False
+
+    def __post_init__(self) -> None:
+        self.separator = _SEPARATOR_NAMES.get(self.separator or "", self.separator)
+        if self.separator is not None and len(self.separator) != 1:
+            raise InputError(
+                f"A separator is one character, or one of {listed(_SEPARATOR_NAMES, 9)}."
+            )
+        for name, choices in (("format", FORMATS), ("decimal", ".,"), ("dates", DATE_ORDERS)):
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(
+                    f"{name} must be one of {listed(choices)}, not {shown(getattr(self, name))}."
+                )
+        for name in ("missing", "not_missing"):
+            if isinstance(getattr(self, name), str):
+                setattr(self, name, [getattr(self, name)])
+
+
+@dataclass
+class Expected:
+    """What is known before the file is opened. With a model, its kinds rule over fresh guesses."""
+
+    kinds: Mapping[Any, str] = field(default_factory=dict)
+    values: Mapping[Any, Collection[Any]] = field(default_factory=dict)  # Known categories, labels.
+    habits: Mapping[str, str] = field(default_factory=dict)
+    headers: Sequence[Sequence[Any]] = ()  # What a file without a header may hold.
+    names: Sequence[Any] = ()  # Other names that show a row to be the header.
+    only: bool = False  # Whether to skip the columns that `kinds` does not name.
+    every_row: bool = False  # Whether a row of empty cells is a row.

@@ -1,0 +1,146 @@
+"""Split lines into cells, and find the separator that does it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from naivete.data.files.options import LONGEST_ROW
+
+SPACES, ALIGNED, WHOLE_LINE = " ", "  ", "\n"
+SEPARATOR_NAMES = {
+    "\t": "tab-separated", ";": "semicolon-separated", "|": "pipe-separated",
+    ",": "comma-separated", SPACES: "space-separated", ALIGNED: "aligned with spaces",
+    WHOLE_LINE: "one column",
+}  # fmt: skip
+_GAP = re.compile(r"\s{2,}|\t")
+_COMMA_NUMBER = re.compile(r'"?[-+]?\D?[\d.]+(,\d+)+(\.\d+)?\s?\D?"?')
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
+Record = tuple[int, list[str]]  # The index of its first line, and its cells.
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+
+
+class OpenQuote(Exception):
+    """The lines ran out inside the quoted cell of the record that starts at `index`."""
+
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Cells, with no meaning given to quotes."""
+    if separator == ALIGNED:
+        return _GAP.split(line.strip())
+    return line.split(None if separator == SPACES else separator)
+
+
+def records(lines: Sequence[str], separator: str, width: int | None) -> Iterator[Record]:
+    """The records of lines that have no line ends. Blank lines are none."""
+    index = 0
+    while index < len(lines):
+        line, used = lines[index], 1
+        if line.strip(" ") and (separator == "\t" or not line.isspace()):
+            cells = split(line, separator)
+            if '"' in line:
+                cells, used = _with_quotes(lines, index, separator, width, cells)
+            yield index, cells
+        index += used
+
+
+def _with_quotes(
+    lines: Sequence[str], index: int, separator: str, width: int | None, bare: list[str]
+) -> tuple[list[str], int]:
+    """Read quotes as the CSV standard does, unless they are clearly just part of the text."""
+    following = (lines[at] for at in range(index, len(lines)))
+    if separator == SPACES:
+        following = (line.strip().replace("\t", " ") for line in following)
+    elif separator != "\t":  # The standard has no room for spaces after a closing quote.
+        gap = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|$)')
+        following = (
+            gap.sub("", line) if line.rstrip(" ") != line or f" {separator}" in line else line
+            for line in following
+        )
+    delimiter = "\x1f" if separator in (ALIGNED, WHOLE_LINE) else separator
+    reader = csv.reader(
+        (line + "\n" for line in following), delimiter=delimiter, strict=True, skipinitialspace=True
+    )
+    literal = [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in bare]
+    fits = width is None or len(bare) == width
+    try:
+        cells = next(reader)
+    except csv.Error as error:
+        ran_out = "end of data" in str(error)
+        if (reader.line_num > 1 or ran_out) and not (separator == "\t" and fits):
+            if ran_out or separator not in (ALIGNED, WHOLE_LINE):
+                raise OpenQuote(index if ran_out else -1 - index) from None
+        return literal, 1
+    # In label-tab-message files, quotes in two messages can look like one cell of many lines.
+    swallowed = lines[index + 1 : index + reader.line_num]
+    if (
+        separator == "\t"
+        and swallowed
+        and fits
+        and all(len(split(s, "\t")) == len(bare) for s in swallowed if s)
+    ):
+        return literal, 1
+    if separator == ALIGNED or (width is not None and fits and len(cells) != width):
+        return literal, 1
+    return cells, reader.line_num
+
+
+def first_records(lines: Sequence[str], separator: str, most: int = 200) -> list[Record]:
+    found: list[Record] = []
+    try:
+        found.extend(islice(records(lines, separator, None), most))
+    except OpenQuote:
+        return found
+    return found
+
+
+def usual_width(sample: Sequence[Record]) -> int:
+    """The commonest number of cells, leaving comments aside; on a tie, the earliest above 1."""
+    rows = [cells for _, cells in sample if not is_comment(cells)] or [c for _, c in sample]
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width > 1), default=0)
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].lstrip().startswith(("#", "%", "//", "```"))
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The one that most steadily gives the same number of cells."""
+    lines = lines[:2000]
+    samples = {s: first_records(lines, s) for s in SEPARATOR_NAMES if s != WHOLE_LINE}
+    steadiness = {separator: _steadiness(sample) for separator, sample in samples.items()}
+    steady = [separator for separator, share in steadiness.items() if share >= 0.5]
+    if "," in steady and any(_commas_are_in_numbers(samples[s]) for s in steady if s != ","):
+        steady.remove(",")
+    if marks := [separator for separator in steady if separator not in (SPACES, ALIGNED)]:
+        return max(
+            marks, key=lambda s: (round(steadiness[s], 1), s == "\t", usual_width(samples[s]))
+        )
+    if steady:
+        return max(steady, key=lambda s: (steadiness[s], s == SPACES))
+    # Very ragged rows are better reported than read as one column.
+    ragged = (s for s in "\t;|," if samples[s] and all(len(cells) > 1 for _, cells in samples[s]))
+    return next(ragged, WHOLE_LINE)
+
+
+def _steadiness(sample: Sequence[Record]) -> float:
+    """The share of records with the usual width, from the first such on; titles don't count."""
+    width = usual_width(sample)
+    if width < 2:
+        return 0.0
+    widths = [len(cells) for _, cells in sample if len(cells) == width or not is_comment(cells)]
+    start = widths.index(width)
+    return widths.count(width) / (len(widths) - start + start / 10)
+
+
+def _commas_are_in_numbers(sample: Sequence[Record]) -> bool:
+    rows = [cells for _, cells in sample if len(cells) == usual_width(sample)]
+    body = rows[1:] or rows
+    return all(_COMMA_NUMBER.fullmatch(c.strip()) for cells in body for c in cells if "," in c)

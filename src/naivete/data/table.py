@@ -1,0 +1,285 @@
+"""A batch of rows, from any library. Families read it by column position, a slice at a time."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.columns import ArrayColumn, Column, ListColumn
+from naivete.data.numbers import Dense, Sparse, readable
+from naivete.data.values import as_number, filled, plain
+from naivete.errors import InputError, counted, shown, warn
+from naivete.kernels.memory import LARGEST
+
+NEGATIVE = "but counts cannot be negative. Correct it, or use another kind"
+
+Name = Hashable
+Positions = range | tuple[int, ...]
+Locator = Callable[[Any], int]  # From a cell's plain value to its slot in a count table.
+
+
+class Doubts:
+    """Cells that were skipped while predicting, gathered so as to warn once."""
+
+    def __init__(self) -> None:
+        self.found: list[tuple[Name, str, int]] = []
+
+    def report(self, n_rows: int) -> None:
+        totals: Counter[tuple[Name, str]] = Counter()
+        for name, trouble, count in self.found:
+            totals[name, trouble] += count
+        many = [
+            f"{shown(name)} has {counted(count, f'{trouble} cell')}"
+            for (name, trouble), count in totals.items()
+            if trouble == "unreadable" or count >= max(3, n_rows / 10)
+        ]
+        if many:
+            warn(
+                f"Column {'; column '.join(many)} in {counted(n_rows, 'row')}. They count as no "
+                "evidence: check that they are spelled as in training."
+            )
+
+
+class Table(ABC):
+    names: Sequence[Name]
+    n_rows: int
+    named = True  # Whether the user named the columns. If not, they match by position.
+    from_dicts = False  # Dict rows may leave columns out, and may bring new ones.
+    first_row = 0  # Where this slice starts in the whole source, for messages.
+    doubts: Doubts | None = None  # Without it, an unreadable cell is an error.
+
+    @abstractmethod
+    def column(self, position: int) -> Column: ...
+
+    @abstractmethod
+    def take(self, rows: ndarray) -> "Table": ...
+
+    @abstractmethod
+    def _narrow(self, start: int, stop: int) -> None:
+        """Cut this fresh copy down to a run of rows."""
+
+    @property
+    def cells_per_row(self) -> int:
+        return len(self.names)
+
+    def slice(self, start: int, stop: int) -> Self:
+        if start == 0 and stop >= self.n_rows:
+            return self
+        part, stop = copy.copy(self), min(stop, self.n_rows)
+        part.n_rows, part.first_row = stop - start, self.first_row + start
+        part._narrow(start, stop)
+        return part
+
+    def quietly(self) -> Self:
+        """For a second reading, whose doubts would repeat those of the first."""
+        return self if self.doubts is None else self.doubting(Doubts())
+
+    def doubting(self, doubts: Doubts | None) -> Self:
+        twin = copy.copy(self)
+        twin.doubts = doubts
+        return twin
+
+    def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
+        """Those columns, with NaN for blanks. `flags` reads yes and no as 1 and 0."""
+        return Dense.of_columns([self.numbers_in(position, flags) for position in positions])
+
+    def dense(self, positions: Positions) -> Dense:
+        numbers = self.numbers(positions)
+        return numbers if isinstance(numbers, Dense) else Dense.of_matrix(numbers.matrix())
+
+    def numbers_in(self, position: int, flags: bool = False) -> ndarray:
+        column = self.column(position)
+        if (numbers := column.numbers()) is not None:
+            return numbers
+        reading = self.read_cells(position, lambda value: as_number(value, flags), "a number")
+        return reading(np.nan, np.float64)
+
+    def read_cells(
+        self, position: int, read: Callable[[Any], Any], what: str
+    ) -> Callable[[Any, Any], ndarray]:
+        """Read each distinct value once; `read` gives None for one that it cannot.
+
+        Returns a function of a blank's stand-in and a dtype, which gives the rows.
+        """
+        coded = self.column(position).coded()
+        meanings = [None if filled(value) is None else read(value) for value in coded.values]
+        failed = [filled(v) is not None and m is None for v, m in zip(coded.values, meanings)]
+        if any(failed) and (rows := np.flatnonzero(coded.translated(failed, False, bool))).size:
+            if self.doubts is None:
+                self.refuse(
+                    position,
+                    rows[0],
+                    coded.values[coded.codes[rows[0]]],
+                    f"which is not {what}. Correct or blank the cell, or declare the column "
+                    "categorical",
+                )
+            self.doubts.found.append((self.names[position], "unreadable", len(rows)))
+        return lambda blank, dtype: coded.translated(
+            [blank if meaning is None else meaning for meaning in meanings], blank, dtype
+        )
+
+    def slots(self, positions: Positions, locators: Sequence[Locator]) -> ndarray:
+        """Each cell's slot, columns x rows."""
+        slots = np.empty((len(positions), self.n_rows), np.int32)
+        for row, position, locate in zip(slots, positions, locators):
+            coded = self.column(position).coded()
+            row[:] = coded.translated(
+                [locate(filled(v)) for v in coded.values], locate(None), np.int32
+            )
+        return slots
+
+    def refuse(self, position: int, row: int, value: Any, why: str) -> NoReturn:
+        where = f" in row {self.first_row + row + 1}" if self.n_rows > 1 or self.first_row else ""
+        raise InputError(f"Column {shown(self.names[position])} has {shown(value)}{where}, {why}.")
+
+    def refuse_numbers(
+        self, positions: Positions, lowest: float = -np.inf, most: float = LARGEST
+    ) -> NoReturn:
+        """Name the cell that made a kernel give up."""
+        numbers = self.numbers(positions, flags=True)
+        for test, why in (
+            (np.isinf, "an infinite value. Blank the cell, or give it a finite number"),
+            (lambda x: abs(x) > most, f"which is too large (over {most:g}). Rescale the column"),
+            (lambda x: x < lowest, NEGATIVE),
+        ):
+            if cell := numbers.find(test):
+                self.refuse(positions[cell[1]], cell[0], cell[2], why)
+        if isinstance(numbers, Sparse):
+            numbers.scipy().check_format()
+        raise InputError("The weighted sums overflow. Scale the weights or the values down.")
+
+
+class MatrixTable(Table):
+    def __init__(self, matrix: ndarray, names: Sequence[Name] | None = None) -> None:
+        self.matrix, self.n_rows = matrix, len(matrix)
+        self.names, self.named = (range(matrix.shape[1]), False) if names is None else (names, True)
+
+    def column(self, position: int) -> Column:
+        return ArrayColumn(self.matrix[:, position])
+
+    def take(self, rows: ndarray) -> Table:
+        return MatrixTable(self.matrix[rows], self.names if self.named else None)
+
+    def _narrow(self, start: int, stop: int) -> None:
+        self.matrix = self.matrix[start:stop]
+
+    def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
+        if type(positions) is not range:
+            return super().numbers(positions)
+        matrix = self.matrix
+        if positions != range(matrix.shape[1]):
+            if positions.stop > matrix.shape[1]:  # Kernels check no bounds.
+                raise InputError(
+                    f"X has {matrix.shape[1]} columns, but the model has {positions.stop}."
+                )
+            matrix = matrix[:, positions.start : positions.stop]
+        return Dense.of_matrix(readable(matrix))
+
+
+class SparseTable(Table):
+    named = False
+
+    def __init__(self, matrix: Any) -> None:
+        self.matrix, self.top = matrix.tocsr(), 0
+        self.n_rows, self.names = matrix.shape[0], range(matrix.shape[1])
+
+    @property
+    def cells_per_row(self) -> int:
+        return len(self.matrix.data) // max(1, self.matrix.shape[0]) + 1
+
+    def _rows(self) -> Sparse:
+        starts = self.matrix.indptr[self.top : self.top + self.n_rows + 1]
+        return Sparse(starts, self.matrix.indices, self.matrix.data, len(self.names))
+
+    def column(self, position: int) -> Column:
+        return ArrayColumn(self._rows().scipy()[:, [position]].toarray()[:, 0])
+
+    def take(self, rows: ndarray) -> Table:
+        return SparseTable(self.matrix[rows + self.top])
+
+    def _narrow(self, start: int, stop: int) -> None:
+        self.top += start
+
+    def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
+        if positions == self.names:
+            return self._rows()
+        return SparseTable(self._rows().scipy()[:, list(positions)])._rows()
+
+
+class ColumnTable(Table):
+    def __init__(self, columns: Sequence[Column], n_rows: int, names: Sequence[Name] | None):
+        self.columns, self.n_rows, self.whole_rows, self.top = columns, n_rows, n_rows, 0
+        self.names, self.named = (range(len(columns)), False) if names is None else (names, True)
+        self._in_place: dict[Positions, Dense | None] = {}  # Shared by all slices.
+
+    def column(self, position: int) -> Column:
+        column = self.columns[position]
+        if self.n_rows == self.whole_rows:
+            return column
+        return column.take(slice(self.top, self.top + self.n_rows))
+
+    def take(self, rows: ndarray) -> Table:
+        columns = [column.take(rows + self.top) for column in self.columns]
+        taken = ColumnTable(columns, len(rows), self.names if self.named else None)
+        taken.from_dicts = self.from_dicts
+        return taken
+
+    def _narrow(self, start: int, stop: int) -> None:
+        self.top += start
+
+    def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
+        if positions not in self._in_place:
+            arrays = [a for p in positions if (a := self.columns[p].array) is not None]
+            whole = len(arrays) == len(positions)
+            self._in_place[positions] = Dense.of_columns(arrays) if whole else None
+        if (in_place := self._in_place[positions]) is None:
+            return super().numbers(positions, flags)
+        return in_place.slice(self.top, self.top + self.n_rows)
+
+
+class RowTable(Table):
+    """One row of Python values, read without building columns."""
+
+    n_rows = 1
+
+    def __init__(self, cells: list[Any], names: Sequence[Name]) -> None:
+        self.cells, self.names = cells, names
+
+    def column(self, position: int) -> Column:
+        return ListColumn([self.cells[position]])
+
+    def take(self, rows: ndarray) -> Table:
+        columns = [self.column(position).take(rows) for position in range(len(self.names))]
+        return ColumnTable(columns, len(rows), self.names)
+
+    def _narrow(self, start: int, stop: int) -> None:
+        """One row has no parts."""
+
+    def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
+        cells = self.cells
+        if len(positions) != len(cells) or type(positions) is not range:
+            cells = [cells[position] for position in positions]
+        if not {float, int, np.float64, type(None)}.issuperset(map(type, cells)):
+            cells = [as_number(plain(cell), flags) for cell in cells]
+            if None in cells:
+                return super().numbers(positions, flags)
+        return Dense.of_matrix(np.array([cells], np.float64))
+
+    def slots(self, positions: Positions, locators: Sequence[Locator]) -> ndarray:
+        try:
+            found = [locate(filled(plain(self.cells[p]))) for p, locate in zip(positions, locators)]
+        except TypeError:
+            return super().slots(positions, locators)
+        return np.array(found, np.int32).reshape(-1, 1)
+
+
+def compact(positions: Sequence[int]) -> Positions:
+    """A range where the positions are consecutive: tables have a faster way with those."""
+    if isinstance(positions, range) or not len(positions):
+        return positions if isinstance(positions, range) else range(0)
+    run = range(positions[0], positions[0] + len(positions))
+    return run if list(run) == list(positions) else tuple(positions)

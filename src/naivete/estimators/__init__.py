@@ -1,0 +1,1 @@
+"""NaiveBayes and scikit-learn's five classes."""

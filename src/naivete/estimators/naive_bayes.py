@@ -1,0 +1,339 @@
+"""The estimator for tables of any kind."""
+
+import threading
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy import ndarray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from naivete.data.inputs import as_table, is_path
+from naivete.data.kinds import Declared
+from naivete.data.labels import UNWEIGHTED, as_classes, as_weights, label_array
+from naivete.data.table import Name, Table
+from naivete.data.values import filled, plain
+from naivete.insight.explanation import Explanation, explanation_of
+from naivete.insight.importance import column_importances
+from naivete.insight.summary import Summary, column_table, summarise
+from naivete.model.encoding import fields_of
+from naivete.model.file import Path, load_model, save_model
+from naivete.model.model import Model
+from naivete.model.plan import Plan
+from naivete.model.scorer import Scorer
+from naivete.model.settings import TEXTBOOK, Settings
+from naivete.training import fit as training
+from naivete.training.source import InMemory, Source
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_STARTING = threading.Lock()  # Two threads may both bring a model its first row.
+
+
+class NaiveBayes(ClassifierMixin, BaseEstimator):
+    """Naive Bayes on a table whose columns may each be of another kind.
+
+    Parameters
+    ----------
+    tune : bool, default=True
+        Learn bins, weights and column pairs from a sample. False gives the plain model.
+    columns : dict or str, optional
+        Kinds for some columns, as {column: kind}, or one kind for all. The kinds are gaussian,
+        lognormal, poisson, histogram, categorical, bernoulli, multinomial, text, date and ignore.
+    priors : dict, sequence or "uniform", optional
+        Class probabilities to use in place of the observed rates.
+    costs : dict, optional
+        {(true, predicted): cost}. Other mistakes cost 1. They change decisions, not probabilities.
+    pairs : int, optional
+        The most terms of several columns that tuning may add. 0 keeps the model additive.
+    alpha : float, default=1.0
+        Laplace smoothing. In a tuned model it scales the smoothing that tuning uses.
+    ddof : float, default=0
+        A variance divides by the count less this.
+    n_jobs : int, optional
+        Threads to use. None and -1 mean every core.
+    random_state : int, optional
+        Seeds the tuning sample. None is a fixed seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    class_count_, class_prior_ : ndarray of shape (n_classes,)
+    kinds_ : dict of {column: kind}
+    feature_importances_ : ndarray of shape (n_features_in_,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str, if the columns had such names
+
+    Examples
+    --------
+    >>> rows = [{"x": 0, "y": "a"}, {"x": 2, "y": "a"}, {"x": 4, "y": "b"}, {"x": 6, "y": "b"}]
+    >>> model = NaiveBayes().fit(rows, "y")
+    >>> round(model.predict_proba_one({"x": 2.5})["a"], 6)
+    0.880797
+    """
+
+    _model: Model
+    _like: Plan  # Set by blank().
+
+    def __init__(
+        self,
+        *,
+        tune: bool = True,
+        columns: Declared = None,
+        priors: Any = None,
+        costs: Mapping[tuple[Any, Any], float] | None = None,
+        pairs: int | None = None,
+        alpha: float = 1.0,
+        ddof: float = 0,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.tune = tune
+        self.columns = columns
+        self.priors = priors
+        self.costs = costs
+        self.pairs = pairs
+        self.alpha = alpha
+        self.ddof = ddof
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @classmethod
+    def textbook(cls, **settings: Any) -> Self:
+        """The model as taught: plain, with no smoothing and the sample variance."""
+        return cls(**TEXTBOOK | settings)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from scratch. `y` and `sample_weight` are values, or the names of columns."""
+        like = getattr(self, "_like", None)
+        settings = self._settings()
+        source = self._source(X, y, sample_weight, self._model if like else None)
+        self._model = training.train(source, settings, like)
+        return self
+
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn more rows under the same plan. `classes` may list labels that are yet to come."""
+        declared = () if classes is None else as_classes([plain(label) for label in classes])
+        if not hasattr(self, "_model"):
+            with _STARTING:
+                if not hasattr(self, "_model"):
+                    source = self._source(X, y, sample_weight, None)
+                    self._model = training.start(source, self._settings(), declared)
+                    return self
+        training.update(self._model, self._source(X, y, sample_weight, self._model), declared)
+        return self
+
+    def learn_one(self, row: Any, label: Any, sample_weight: float | None = None) -> Self:
+        """Learn one row: a dict, a list of values, or a string."""
+        if not hasattr(self, "_model"):
+            return self.partial_fit([row], [label], sample_weight=sample_weight)
+        label = filled(plain(label))
+        weight = UNWEIGHTED if sample_weight is None else as_weights(sample_weight, 1)
+        if label is None:
+            training.warn_of_unlabelled(1)
+        elif sample_weight is None or weight[0]:
+            self._model.learn_one(row, label, weight)
+        return self
+
+    def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Take learned rows out again. Where they were clearly never learned, nothing changes."""
+        training.forget(self._fitted, self._source(X, y, sample_weight, self._fitted))
+        return self
+
+    def merge(self, other: "NaiveBayes") -> Self:
+        """A new model that has learned the rows of both. Their plans must agree."""
+        return self._around(self._fitted.merged(other._fitted))
+
+    def blank(self) -> Self:
+        """A model with this plan and no rows. Its `fit` keeps the plan, so such models merge."""
+        blank = self._around(self._fitted.blank())
+        blank._like = self._fitted.plan
+        return blank
+
+    def predict(self, X: Any) -> ndarray:
+        """The likeliest label for each row; with costs, the one of least expected cost."""
+        return self._answer(X, lambda scorer, rows: scorer.labels.take(scorer.decisions(rows)))
+
+    def predict_proba(self, X: Any) -> ndarray:
+        """Probabilities, rows x classes, in the order of `classes_`."""
+        return self._answer(X, Scorer.probabilities)
+
+    def predict_log_proba(self, X: Any) -> ndarray:
+        """The natural logs of `predict_proba`, exact where those round to 0."""
+        return self._answer(X, partial(Scorer.probabilities, as_logs=True))
+
+    def predict_joint_log_proba(self, X: Any) -> ndarray:
+        """The log of prior times likelihoods, not normalised."""
+        return self._answer(X, self._fitted.joint)
+
+    def predict_one(self, row: Any) -> Any:
+        """A label, from whichever columns the row names; None before anything is learned."""
+        if not self._has_learned():
+            return None
+        return self._model.answer_one(row, _label_of_one)
+
+    def predict_proba_one(self, row: Any) -> dict[Any, float]:
+        """{label: probability}, from whichever columns the row names; empty before any learning."""
+        return self._model.answer_one(row, _probabilities_of_one) if self._has_learned() else {}
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, on the rows that have a label."""
+        right = total = 0.0
+        for table, labels in self._source(X, y, sample_weight, self._fitted).batches():
+            classes, decided = self._model.answer(
+                table, lambda s, rows: (s.classes, s.decisions(rows))
+            )
+            right += labels.row_weights() @ (labels.among(tuple(classes)).codes == decided)
+            total += labels.totals().sum()
+        return float(right / total) if total else float("nan")
+
+    def explain(self, X: Any) -> Explanation:
+        """Each term's evidence for each class, for a table or for one question as a dict."""
+        how = partial(explanation_of, self._fitted)
+        if isinstance(X, Mapping) and not any(np.ndim(value) for value in X.values()):
+            return self._model.answer_one(X, how)
+        return self._model.answer(next(self._tables(X, whole=True)), how)
+
+    def summary(self) -> Summary:
+        """The classes, and each column's kind, weight and importance. It has `to_dict()` too."""
+        return summarise(self._fitted)
+
+    def table(self, column: Name) -> "pl.DataFrame":
+        """One column's statistics by class: raw, with what smoothing made of them beside."""
+        import polars as pl
+
+        columns = column_table(self._fitted, column).items()
+        return pl.DataFrame([pl.Series(name, values, strict=False) for name, values in columns])
+
+    def save(self, path: Path) -> None:
+        """Write one data-only file. If that fails, an earlier file stays as it was."""
+        save_model(self._fitted, path)
+
+    @property
+    def classes_(self) -> ndarray:
+        return label_array(self._fitted.tally.classes)
+
+    @property
+    def class_count_(self) -> ndarray:
+        return self._fitted.tally.weights.copy()
+
+    @property
+    def class_prior_(self) -> ndarray:
+        return self._fitted.prior()
+
+    @property
+    def kinds_(self) -> dict[Name, str]:
+        plan = self._fitted.plan
+        return dict(zip(plan.columns, plan.kinds))
+
+    @property
+    def feature_importances_(self) -> ndarray:
+        return column_importances(self._fitted)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted.plan.columns)
+
+    @property
+    def feature_names_in_(self) -> ndarray:
+        columns = self._fitted.plan.columns
+        if not all(isinstance(name, str) for name in columns):
+            raise AttributeError("The training columns had no names.")
+        return np.array(columns, dtype=object)
+
+    @property
+    def _fitted(self) -> Model:
+        if not hasattr(self, "_model"):
+            raise NotFittedError(
+                "This NaiveBayes is not fitted yet. Call fit, partial_fit or learn_one first."
+            )
+        return self._model
+
+    def _has_learned(self) -> bool:
+        return hasattr(self, "_model") and bool(self._model.tally.classes)
+
+    def _settings(self) -> Settings:
+        return Settings(
+            self.tune, _own(self.columns), _own(self.priors), _own(self.costs),
+            self.pairs, self.alpha, self.ddof, self.n_jobs, self.random_state,
+        )  # fmt: skip
+
+    @classmethod
+    def _around(cls, model: Model) -> Self:
+        estimator = cls(**fields_of(model.settings))
+        estimator._model = model
+        return estimator
+
+    def _source(self, X: Any, y: Any, weights: Any, model: Model | None) -> Source:
+        if is_path(X):
+            from naivete.data.files.options import Options
+            from naivete.training.files import files_for, training_files
+
+            if model is None:
+                return training_files(X, Options(), self.columns, y, weights)
+            return files_for(model, X, Options(), y, weights)
+        if y is None and model is not None:
+            y = model.origin.target
+        if not hasattr(y, "__len__") and hasattr(y, "__array__") and not np.isscalar(y):
+            y = np.asarray(y)
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected. It was flattened."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            y = np.asarray(y)[:, 0]
+        return InMemory(X, y, weights)
+
+    def _tables(self, X: Any, whole: bool = False) -> Any:
+        if not is_path(X):
+            return iter([as_table(X)])
+        from naivete.data.files.options import Options
+        from naivete.training.files import reader_for
+
+        reader = reader_for(self._fitted, X, Options(), every_row=True)
+        return (
+            iter([as_table(reader.whole())]) if whole else (table for table, _ in reader.tables())
+        )
+
+    def _answer(self, X: Any, how: Callable[[Scorer, Table], ndarray]) -> ndarray:
+        model = self._fitted
+        parts = [model.answer(table, how) for table in self._tables(X)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if hasattr(self, "_like"):
+            twin._like, twin._model = self._like, self._model.blank()
+        return twin
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+def load(path: Path) -> NaiveBayes:
+    """Open a file that `save` or `naivete train` wrote. Nothing in it is ever run."""
+    return NaiveBayes._around(load_model(path))
+
+
+def _own(setting: Any) -> Any:
+    """A copy, so that the user's later edits cannot reach a fitted model."""
+    if hasattr(setting, "items"):
+        return dict(setting.items())
+    return setting.copy() if isinstance(setting, list | ndarray) else setting
+
+
+def _label_of_one(scorer: Scorer, row: Table) -> Any:
+    return scorer.classes[scorer.decisions(row)[0]]
+
+
+def _probabilities_of_one(scorer: Scorer, row: Table) -> dict[Any, float]:
+    return dict(zip(scorer.classes, scorer.probabilities(row)[0].tolist()))

@@ -1,0 +1,212 @@
+"""Weighted count, mean and spread per class and column, which add and subtract accurately.
+
+Moments are classes x fields x columns. A mean is held as an origin, which is one of the values,
+plus an offset. That keeps 1e9 + noise as precise as the noise alone, and a constant's spread
+exactly 0.
+"""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.data.numbers import Dense, Sparse
+from naivete.families.base import ROUNDING
+from naivete.kernels.jit import helper, kernel
+from naivete.kernels.lanes import NARROW, WIDE, load, padded, store, where
+from naivete.kernels.memory import (
+    LARGEST,
+    PANEL,
+    TILE,
+    fetch_ahead,
+    read_entries,
+    read_rows,
+    scratch,
+)
+
+# SQUARES sums squared deviations from the mean. SLACK bounds the error that subtraction left there.
+COUNT, ORIGIN, OFFSET, SQUARES, SLACK = range(5)
+FIELDS = 5
+EPSILON = 2.0**-52
+_FINE, _OVERFLOW, _CANCELLED = range(3)
+
+
+def moments_of(numbers: Dense | Sparse, width: int, labels: Labels) -> ndarray | None:
+    """None if a value is infinite or too large."""
+    n_classes = len(labels.classes)
+    moments = np.empty((n_classes, FIELDS, width))
+    origins: float | ndarray = math.nan  # The first value met.
+    for _ in range(2):
+        sums = np.zeros((n_classes, 4, padded(width)))
+        sums[:, ORIGIN, :width] = origins
+        if isinstance(numbers, Dense):
+            _sum_dense(numbers.layout, labels.codes, labels.weights, sums)
+        else:
+            unstored = np.repeat(labels.totals()[:, None], width, axis=1)
+            arguments = numbers.layout, numbers.starts, *numbers.buffers()
+            if not _sum_sparse(*arguments, labels.codes, labels.weights, sums, unstored):
+                return None
+        outcome = _centre(sums, moments)
+        if outcome != _CANCELLED:
+            break
+        origins = means(moments)  # The first value was far from the rest, and weighed little.
+    if outcome == _OVERFLOW:
+        return None
+    if isinstance(numbers, Sparse):
+        zeros = np.zeros_like(moments)
+        zeros[:, COUNT] = np.where(unstored > ROUNDING * moments[:, COUNT], unstored, 0)
+        combine(moments, zeros, 1.0)
+    return moments
+
+
+def means(moments: ndarray) -> ndarray:
+    return moments[:, ORIGIN] + moments[:, OFFSET]
+
+
+@kernel
+def _sum_dense(layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarray) -> None:
+    """Sum weights, deviations from the origin, and their squares."""
+    tile, field = scratch(TILE), sums.shape[2]
+    for top in range(0, len(classes), WIDE):
+        rows = min(WIDE, len(classes) - top)
+        for left in range(0, len(layout), PANEL):
+            width = min(PANEL, len(layout) - left)
+            read_rows(layout, top, rows, left, width, tile)
+            for i in range(rows):
+                fetch_ahead(layout, top, left, width, i, rows)
+                if classes[top + i] < 0:
+                    continue
+                weight = weights[top + i] if len(weights) else 1.0
+                for j in range(0, width, NARROW):
+                    at = classes[top + i] * 4 * field + left + j
+                    x = load(tile, i * PANEL + j, NARROW)
+                    origin = load(sums, at + ORIGIN * field, NARROW)
+                    origin = where(origin == origin, origin, x)
+                    store(sums, at + ORIGIN * field, origin)
+                    gap = where(x == x, x - origin, 0.0)
+                    store(sums, at, load(sums, at, NARROW) + where(x == x, weight, 0.0))
+                    at += OFFSET * field
+                    store(sums, at, load(sums, at, NARROW) + weight * gap)
+                    store(sums, at + field, load(sums, at + field, NARROW) + weight * gap * gap)
+
+
+@kernel
+def _sum_sparse(
+    layout: ndarray, starts: ndarray, columns: ndarray, values: ndarray, places: ndarray,
+    classes: ndarray, weights: ndarray, sums: ndarray, unstored: ndarray,
+) -> bool:  # fmt: skip
+    """As `_sum_dense`, over stored entries; each is taken off the weight of `unstored` zeros."""
+    for i in range(len(classes)):
+        k, weight = classes[i], weights[i] if len(weights) else 1.0
+        count = read_entries(layout, starts[i], starts[i + 1], columns, values, places)
+        if count < 0:
+            return False
+        for entry in range(count if k >= 0 else 0):
+            j, x = int(columns[entry]), values[entry]
+            unstored[k, j] -= weight
+            if x == x:
+                if sums[k, ORIGIN, j] != sums[k, ORIGIN, j]:
+                    sums[k, ORIGIN, j] = x
+                gap = x - sums[k, ORIGIN, j]
+                sums[k, COUNT, j] += weight
+                sums[k, OFFSET, j] += weight * gap
+                sums[k, SQUARES, j] += weight * gap * gap
+    return True
+
+
+@kernel
+def _centre(sums: ndarray, moments: ndarray) -> int:
+    outcome = _FINE
+    for k in range(len(moments)):
+        for j in range(moments.shape[2]):
+            count, raw = sums[k, COUNT, j], sums[k, SQUARES, j]
+            origin, offset = (
+                (sums[k, ORIGIN, j], sums[k, OFFSET, j] / count) if count else (0.0, 0.0)
+            )
+            squares = raw - offset * sums[k, OFFSET, j]
+            if not (abs(origin) + abs(offset) <= LARGEST and raw < 1e305):
+                return _OVERFLOW
+            if raw > 1e5 * squares:
+                outcome = _CANCELLED
+            _put(moments, k, j, count, origin, offset, max(squares, 0.0), 0.0)
+    return outcome
+
+
+@helper
+def _put(
+    moments: ndarray, k: int, j: int,
+    count: float, origin: float, offset: float, squares: float, slack: float,
+) -> None:  # fmt: skip
+    moments[k, COUNT, j], moments[k, ORIGIN, j], moments[k, OFFSET, j] = count, origin, offset
+    moments[k, SQUARES, j], moments[k, SLACK, j] = squares, slack
+
+
+@kernel
+def combine(moments: ndarray, other: ndarray, sign: float) -> None:
+    """Add the other moments in place, or subtract them (Chan, Golub and LeVeque's update)."""
+    for k in range(len(moments)):
+        for j in range(moments.shape[2]):
+            mine, theirs = moments[k, COUNT, j], sign * other[k, COUNT, j]
+            if theirs == 0:
+                continue
+            count = mine + theirs
+            origin = moments[k, ORIGIN, j] if mine else other[k, ORIGIN, j]
+            gap = (other[k, ORIGIN, j] - origin) + (other[k, OFFSET, j] - moments[k, OFFSET, j])
+            if count <= -ROUNDING * theirs:
+                _put(moments, k, j, 0.0, 0.0, 0.0, 0.0, 0.0)
+                continue
+            between = gap * gap * (mine / count) * theirs
+            squares = moments[k, SQUARES, j] + sign * other[k, SQUARES, j] + between
+            slack = moments[k, SLACK, j] + other[k, SLACK, j]
+            if sign < 0:
+                size = abs(moments[k, OFFSET, j]) + abs(other[k, OFFSET, j]) + abs(gap)
+                scale = moments[k, SQUARES, j] + size * size * abs(theirs)
+                slack += 16 * EPSILON * scale * (mine / count)
+            offset = moments[k, OFFSET, j] + gap * (theirs / count)
+            _put(moments, k, j, count, origin, offset, squares, slack)
+
+
+@kernel
+def estimate(moments: ndarray, ddof: float, extra: float, mean: ndarray, variance: ndarray) -> None:
+    """Each class's mean and variance, plus `extra`. A constant column's variances are all 0.
+
+    A variance that is undefined, or zero to within rounding, is borrowed from the same column,
+    so that units never matter: the pooled variance, else the total, over the class's count.
+    """
+    for j in range(moments.shape[2]):
+        count, origin, centre, within, freedom, size = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        for k in range(len(moments)):
+            n, mean[k, j] = moments[k, COUNT, j], moments[k, ORIGIN, j] + moments[k, OFFSET, j]
+            origin = origin if count else moments[k, ORIGIN, j]
+            count += n
+            centre += n * (moments[k, ORIGIN, j] - origin + moments[k, OFFSET, j])
+            size = max(size, abs(mean[k, j]))
+            squares = moments[k, SQUARES, j]
+            real = squares > n * (8 * EPSILON * mean[k, j]) ** 2 + moments[k, SLACK, j]
+            variance[k, j] = squares / (n - ddof if n > ddof else n) if real else 0.0
+            within += squares if real else 0.0
+            freedom += n - ddof if n >= ddof else n
+        centre = centre / count if count else 0.0
+        between = 0.0
+        for k in range(len(moments)):
+            gap = moments[k, ORIGIN, j] - origin + moments[k, OFFSET, j] - centre
+            between += moments[k, COUNT, j] * gap * gap
+        between = between if between > count * (8 * EPSILON * size) ** 2 else 0.0
+        total = (within + between) / count if count else 0.0
+        lent = within / (freedom if freedom else count) if within else total
+        for k in range(len(moments)):
+            n = moments[k, COUNT, j]
+            if not n:
+                mean[k, j], variance[k, j] = origin + centre, total
+            variance[k, j] += extra
+            if not variance[k, j]:
+                variance[k, j] = lent / max(n, 1.0)
+
+
+def spread(moments: ndarray) -> ndarray:
+    """Each column's variance over all classes."""
+    whole = moments[:1].copy()
+    for k in range(1, len(moments)):
+        combine(whole, moments[k : k + 1], 1.0)
+    return whole[0, SQUARES] / np.maximum(whole[0, COUNT], 1e-300)

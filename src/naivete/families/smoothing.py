@@ -1,0 +1,35 @@
+"""Laplace smoothing, and its limit as alpha goes to 0."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+
+def log_share(counts: ndarray, totals: Any, alpha: Any, alpha_sum: Any, choices: Any) -> ndarray:
+    """log((count + alpha) / (total + alpha_sum)), among so many choices.
+
+    With alpha 0, an empty count's share tends to alpha / total. This gives the log of the factor
+    beside alpha, and `is_impossible` marks the alpha itself: the classes with the fewest such
+    marks then share all the probability, as they do in the limit.
+    """
+    above, below = counts + alpha, totals + alpha_sum
+    if not np.all(alpha):
+        above, below = np.where(above > 0, above, 1.0), np.where(below > 0, below, choices)
+    np.log(above, out=above)
+    above -= np.log(below)
+    return above
+
+
+def is_impossible(counts: ndarray, totals: Any, alpha: Any) -> ndarray:
+    return ((counts + alpha == 0) & (totals > 0)).astype(np.float64)
+
+
+def shares(counts: ndarray, totals: Any) -> ndarray:
+    """counts / totals, with NaN where there is nothing to divide."""
+    return counts / np.where(totals > 0, totals, np.nan)
+
+
+def smoothed(log_shares: ndarray, counts: ndarray, totals: Any, alpha: Any) -> ndarray:
+    """The probabilities that `log_share` stands for."""
+    return np.exp(log_shares) * (1 - is_impossible(counts, totals, alpha))

@@ -1,0 +1,86 @@
+"""The few shapes that evidence takes. Summaries, plots and exports know nothing else of a family.
+
+Every array has the classes on its last axis. A blank cell adds nothing unless a term says so.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+# A count table's first two slots; values follow.
+UNSEEN_SLOT, BLANK_SLOT, FIRST_SLOT = 0, 1, 2
+_NORMAL_OCTILES = np.array([-1.534, -0.887, -0.489, -0.157, 0.157, 0.489, 0.887, 1.534])
+
+
+@dataclass(frozen=True)
+class Term(ABC):
+    features: tuple[int, ...]
+    weight: float  # Already part of the evidence. It is 1 in a plain model.
+
+    @abstractmethod
+    def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
+        """Cases like those in training: each one's weight, and its evidence."""
+
+
+@dataclass(frozen=True)
+class Lookup(Term):
+    """A table with one axis per feature, indexed by slot.
+
+    An axis is a list of categories, or an array of bin edges. Slot FIRST_SLOT + i is category i,
+    or the bin of the values that are at least i edges and below the rest.
+    """
+
+    axes: tuple[Sequence[Any] | ndarray, ...]
+    evidence: ndarray
+    counts: ndarray
+    impossible: ndarray | None = None  # 1 where an unsmoothed probability is 0.
+
+    def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
+        evidence = (
+            self.evidence if self.impossible is None else self.evidence - 50 * self.impossible
+        )
+        return self.counts.sum(axis=-1).ravel(), evidence.reshape(-1, len(class_weights))
+
+
+@dataclass(frozen=True)
+class Curve(Term):
+    """weight x the log of a normal density. Values are first held within `limits`."""
+
+    mean: ndarray
+    deviation: ndarray
+    limits: tuple[float, float] | None = None
+
+    def at(self, values: ndarray) -> ndarray:
+        if not self.deviation.any():  # A constant column.
+            return np.zeros((len(values), len(self.mean)))
+        held = values if self.limits is None else np.clip(values, *self.limits)
+        z = (held[:, None] - self.mean) / self.deviation
+        return -self.weight * (z * z / 2 + np.log(self.deviation * np.sqrt(2 * np.pi)))
+
+    def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
+        common = np.argsort(-class_weights, kind="stable")[:50]
+        values = self.mean[common, None] + self.deviation[common, None] * _NORMAL_OCTILES
+        return np.repeat(class_weights[common], len(_NORMAL_OCTILES)), self.at(values.ravel())
+
+
+@dataclass(frozen=True)
+class Line(Term):
+    """intercept + slope x value. With a threshold, the value is 1 above it and else 0."""
+
+    slope: ndarray
+    intercept: ndarray
+    threshold: float | None
+    mean: ndarray  # The value's mean in training.
+    impossible: tuple[ndarray, ndarray] | None = None  # A line that counts factors of 0.
+
+    def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
+        mean = self.mean @ class_weights / class_weights.sum()
+        if mean <= 1:
+            weights, values = np.array([1 - mean, mean]), np.array([0.0, 1.0])
+        else:
+            weights, values = class_weights[:50], self.mean[:50]
+        return weights, self.intercept + self.slope * values[:, None]

@@ -1,0 +1,171 @@
+"""How good a model is: on given rows, or by stratified cross-validation."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels, as_classes
+from naivete.data.table import Doubts, Table
+from naivete.errors import InputError, counted
+from naivete.insight.metrics import Measures
+from naivete.insight.summary import limited
+from naivete.insight.text import Grid, Shown
+from naivete.model.decisions import cost_matrix, prior_of
+from naivete.model.model import Model
+from naivete.model.scorer import Scorer
+from naivete.model.settings import Settings
+from naivete.training.fit import train, warn_of_unlabelled
+from naivete.training.source import Batch, Source
+
+MOST_CLASSES = 5_000  # The confusion matrix holds their square.
+_SCORES_AT_ONCE = 2**22
+_MEASURES = {
+    "accuracy": "accuracy", "log_loss": "log-loss", "auc": "AUC",
+    "calibration_error": "calibration error", "expected_cost": "expected cost",
+}  # fmt: skip
+
+
+@dataclass
+class Evaluation:
+    measures: Measures
+    method: str
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        return {"method": self.method} | self.measures.facts()
+
+    def text(self) -> Shown:
+        facts, classes = self.facts, [str(label) for label in self.measures.classes]
+        scores = [
+            [name, *(_figure(side.get(key)) for side in (facts, facts["baseline"]))]
+            for key, name in _MEASURES.items()
+            if facts.get(key) is not None
+        ]
+        by_class = [
+            [str(c["label"]), c["rows"], _figure(c["precision"]), _figure(c["recall"])]
+            for c in facts["classes"]
+        ]
+        document: list[str | Grid] = [
+            f"{self.method}, {counted(facts['rows'], 'row')}. The baseline always answers the majority class, {facts['baseline']['label']}.",
+            Grid(["", "model", "baseline"], scores),
+            *limited(["class", "rows", "precision", "recall"], by_class),
+        ]
+        if len(classes) <= 30:
+            rows = [[label, *row] for label, row in zip(classes, facts["confusion"])]
+            return Shown(
+                [*document, "Confusion matrix:", Grid(["true \\ predicted", *classes], rows)]
+            )
+        mistakes = self.measures.confusion * (1 - np.eye(len(classes)))
+        worst = zip(*np.unravel_index(np.argsort(-mistakes, axis=None)[:15], mistakes.shape))
+        rows = [[classes[t], classes[p], float(mistakes[t, p])] for t, p in worst if mistakes[t, p]]
+        return Shown(
+            [*document, "Commonest confusions:", Grid(["true", "predicted", "rows"], rows)]
+        )
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}"
+
+
+def evaluate_model(model: Model, source: Source) -> Evaluation:
+    classes = model.tally.classes_with(_census(source)[0])
+    measures, doubts = Measures(_few_enough(classes), model.settings.costs), Doubts()
+    for table, labels in source.batches():
+        _measure(model, table, labels, labels.codes >= 0, measures, doubts)
+    doubts.report(int(measures.confusion.sum()))
+    return Evaluation(measures, "A saved model on these rows (too kind, if it was trained on them)")
+
+
+def cross_validate(source: Source, settings: Settings, folds: int, like: Any = None) -> Evaluation:
+    """Every fold is planned and tuned afresh, without its held-out rows."""
+    classes, rows = _census(source)
+    if not 2 <= folds <= rows:
+        raise InputError(
+            f"The number of folds must be from 2 to the number of labelled rows, {rows:,}."
+        )
+    prior_of(settings.priors, classes, np.ones(len(classes)), closed=True)
+    cost_matrix(settings.costs, classes, closed=True)
+    measures, seed = Measures(_few_enough(classes), settings.costs), settings.seed
+    models = [
+        train(_Without(source, folds, fold, seed), settings, like, closed=False)
+        for fold in range(folds)
+    ]
+    for table, labels, homes in _dealt(source, folds, seed):
+        for fold, model in enumerate(models):
+            _measure(model, table, labels, homes == fold, measures, Doubts())
+    return Evaluation(measures, f"Stratified {folds}-fold cross-validation")
+
+
+def _census(source: Source) -> tuple[tuple[Any, ...], int]:
+    classes, rows, unlabelled = dict[Any, None](), 0, 0
+    for _, labels in source.batches():
+        classes |= dict.fromkeys(labels.occupied().classes)
+        rows, unlabelled = rows + int((labels.codes >= 0).sum()), unlabelled + labels.unlabelled
+    if not rows:
+        raise InputError(
+            "No row has both a label and a weight above zero, so there is nothing to measure."
+        )
+    warn_of_unlabelled(unlabelled)
+    return as_classes(list(classes)), rows
+
+
+def _few_enough(classes: tuple[Any, ...]) -> tuple[Any, ...]:
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"There are {len(classes):,} classes, and evaluation's limit is {MOST_CLASSES:,}."
+        )
+    return classes
+
+
+def _dealt(source: Source, folds: int, seed: int) -> Iterator[tuple[Table, Labels, ndarray]]:
+    """Deal each class's rows out to the folds in turn, in a seeded order; -1 if left out."""
+    random, turns = np.random.default_rng(seed), Counter[Any]()
+    for table, labels in source.batches():
+        order = random.permutation(table.n_rows)
+        order = order[np.argsort(labels.codes[order], kind="stable")]
+        sizes = np.bincount(labels.codes + 1, minlength=len(labels.classes) + 1)
+        homes, start = np.full(table.n_rows, -1), sizes[0]
+        for label, size in zip(labels.classes, sizes[1:]):
+            turn = turns.setdefault(label, start)
+            homes[order[start : start + size]] = (turn + np.arange(size)) % folds
+            turns[label], start = turn + size, start + size
+        yield table, labels, homes
+
+
+class _Without(Source):
+    def __init__(self, source: Source, folds: int, fold: int, seed: int) -> None:
+        self.source, self.folds, self.held_out, self.seed = source, folds, fold, seed
+        self.origin, self.declared = source.origin, source.declared
+
+    def batches(self) -> Iterator[Batch]:
+        for table, labels, homes in _dealt(self.source, self.folds, self.seed):
+            yield (
+                table,
+                Labels(
+                    labels.classes,
+                    np.where(homes == self.held_out, np.int32(-1), labels.codes),
+                    labels.weights,
+                ),
+            )
+
+
+def _measure(
+    model: Model, table: Table, labels: Labels, chosen: ndarray, measures: Measures, doubts: Doubts
+) -> None:
+    labels, found = labels.among(measures.classes), np.flatnonzero(chosen)
+    places = np.array([measures.classes.index(label) for label in model.tally.classes])
+    step = max(1, _SCORES_AT_ONCE // len(measures.classes))
+    for start in range(0, len(found), step):
+        rows = found[start : start + step]
+        own = model.answer(table.take(rows), Scorer.probabilities, doubts)
+        probabilities = np.zeros((len(rows), len(measures.classes)))
+        probabilities[:, places] = own
+        theirs = labels.take(rows)
+        measures.add(
+            theirs.codes, theirs.row_weights(), probabilities, places[model.scorer().decide(own)]
+        )

@@ -1,0 +1,42 @@
+"""How much each term and column matters, worked out from the tally alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.families.terms import Term
+from naivete.model.decisions import logged
+from naivete.model.model import Model
+
+
+def influence(term: Term, class_weights: ndarray) -> float:
+    """The share of probability that the term alone moves away from the prior, on a typical row."""
+    weights, evidence = term.typical(class_weights)
+    if not weights.any():
+        return 0.0
+    prior = class_weights / class_weights.sum()
+    scores = evidence + logged(prior)
+    posterior = np.exp(scores - scores.max(axis=1, keepdims=True))
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    moved = float(abs(posterior - prior).sum(axis=1) @ weights / weights.sum() / 2)
+    return moved if moved > 1e-12 else 0.0
+
+
+def importances(model: Model, terms: Sequence[Term]) -> dict[tuple[int, ...], float]:
+    """By the columns behind each term. They sum to 1, unless nothing is any evidence."""
+    found: dict[tuple[int, ...], float] = {}
+    for term in terms:
+        columns = model.plan.columns_of(term.features)
+        found[columns] = found.get(columns, 0.0) + influence(term, model.tally.weights)
+    total = sum(found.values()) or 1.0
+    return {columns: value / total for columns, value in found.items()}
+
+
+def column_importances(model: Model) -> ndarray:
+    """One for each column, ignored ones too. A pair's columns share its importance."""
+    shares = np.zeros(len(model.plan.columns))
+    with model.lock:
+        for columns, value in importances(model, model.terms()).items():
+            shares[list(columns)] += value / len(columns)
+    return shares

@@ -1,0 +1,141 @@
+"""What a model chose and what it counted: first as plain data, then as text."""
+
+from typing import Any
+
+import numpy as np
+
+from naivete.data.names import position_of
+from naivete.data.table import Name
+from naivete.errors import InputError, counted, shown
+from naivete.insight.importance import importances
+from naivete.insight.text import Grid, Shown
+from naivete.model.model import Model
+
+MOST_LINES = 100  # Of one printed table.
+
+
+class Summary(Shown):
+    facts: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.facts
+
+
+def summarise(model: Model) -> Summary:
+    with model.lock:
+        facts = _facts(model)
+    summary = Summary(_document(facts))
+    summary.facts = facts
+    return summary
+
+
+def _facts(model: Model) -> dict[str, Any]:
+    plan, tally = model.plan, model.tally
+    terms = model.terms() if tally.weights.any() else []
+    importance, weights = importances(model, terms), dict[tuple[int, ...], float]()
+    for term in terms:
+        columns = plan.columns_of(term.features)
+        parts = (
+            max(1, sum(column == columns[0] for column, _ in plan.derived))
+            if len(columns) == 1
+            else 1
+        )
+        weights[columns] = weights.get(columns, 0.0) + term.weight / parts
+
+    def measures(columns: tuple[int, ...]) -> dict[str, float]:
+        return {"weight": weights.get(columns, 0.0), "importance": importance.get(columns, 0.0)}
+
+    return {
+        "plan": plan.description(),
+        "target": model.origin.target,
+        "rows": float(tally.weights.sum()),
+        "classes": [
+            {"label": label, "rows": float(rows), "prior": float(prior)}
+            for label, rows, prior in zip(tally.classes, tally.weights, model.prior())
+        ],
+        "columns": [
+            {"name": name, "kind": kind, **measures((position,))}
+            for position, (name, kind) in enumerate(zip(plan.columns, plan.kinds))
+            if kind != "ignore"
+        ],
+        "pairs": [
+            {
+                "name": plan.name_of(columns),
+                "columns": [plan.columns[c] for c in columns],
+                **measures(columns),
+            }
+            for columns in weights
+            if len(columns) > 1
+        ],
+        "ignored": [
+            {"name": plan.columns[at], "reason": why} for at, why in sorted(plan.reasons.items())
+        ],
+        "costs": [
+            {"true": true, "predicted": predicted, "cost": float(cost)}
+            for (true, predicted), cost in (model.settings.costs or {}).items()
+        ],
+    }
+
+
+def _document(facts: dict[str, Any]) -> list[str | Grid]:
+    target = "" if facts["target"] is None else f" for {shown(facts['target'])}"
+    sizes = (
+        counted(facts["rows"], "row"),
+        counted(len(facts["classes"]), "class"),
+        counted(len(facts["columns"]), "column"),
+    )
+    document: list[str | Grid] = [f"Naive Bayes{target}: {', '.join(sizes)}. {facts['plan']}"]
+
+    def add(header: list[str], rows: list[list[Any]]) -> None:
+        document.extend(limited(header, rows) if rows else [])
+
+    def ranked(key: str) -> list[dict[str, Any]]:
+        return sorted(facts[key], key=lambda entry: -entry["importance"])
+
+    add(
+        ["class", "rows", "prior"],
+        [[str(c["label"]), c["rows"], f"{c['prior']:.4f}"] for c in facts["classes"]],
+    )
+    add(
+        ["column", "kind", "weight", "importance"],
+        [
+            [c["name"], c["kind"], f"{c['weight']:.2f}", f"{c['importance']:.1%}"]
+            for c in ranked("columns")
+        ],
+    )
+    add(
+        ["pair or group", "weight", "importance"],
+        [[p["name"], f"{p['weight']:.2f}", f"{p['importance']:.1%}"] for p in ranked("pairs")],
+    )
+    add(["ignored", "why"], [[entry["name"], entry["reason"]] for entry in facts["ignored"]])
+    add(["true", "predicted", "cost"], [list(entry.values()) for entry in facts["costs"]])
+    return document
+
+
+def limited(header: list[str], rows: list[Any]) -> list[str | Grid]:
+    more = [f"... and {len(rows) - MOST_LINES:,} more."] if len(rows) > MOST_LINES else []
+    return [Grid(header, rows[:MOST_LINES]), *more]
+
+
+def column_table(model: Model, column: Name) -> dict[str, list[Any]]:
+    """A column's statistics by class, as columns of plain values."""
+    with model.lock:
+        parts, classes = model.statistics(column), model.tally.classes
+        position = position_of(column, model.plan.columns)
+    if not parts:
+        raise InputError(
+            f"Column {shown(column)} is ignored ({model.plan.reasons[position]}), so it has no table."
+        )
+    joined: dict[str, list[Any]] = {}
+    for transform, table in parts:
+        if table.keys() != parts[0][1].keys():
+            continue  # A second estimate of the same column.
+        cells = {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in table.items()}
+        cells["class"] = [classes[k] for k in cells["class"]]
+        if transform is not None:
+            cells = {"of": [transform] * len(cells["class"])} | cells
+        for name, values in cells.items():
+            joined.setdefault(name, []).extend(
+                None if value != value else value for value in values
+            )
+    return joined

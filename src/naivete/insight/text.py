@@ -1,0 +1,86 @@
+"""Tables for a terminal and for a notebook. Users' text stays text in both."""
+
+import html
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from naivete.errors import printable
+
+
+class Grid(NamedTuple):
+    header: Sequence[Any]
+    rows: Sequence[Sequence[Any]]
+
+
+Document = Sequence[str | Grid]  # Paragraphs and tables.
+
+
+def cell_text(value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+    text = printable(value)
+    return text if len(text) <= 48 else text[:47] + "…"
+
+
+def as_text(document: Document) -> str:
+    return "\n\n".join(
+        printable(part) if isinstance(part, str) else _aligned(part) for part in document
+    )
+
+
+def as_html(document: Document) -> str:
+    def row(cells: Sequence[Any], tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(cell_text(c))}</{tag}>' for c in cells)}</tr>"
+
+    parts = (
+        f"<p>{html.escape(printable(part))}</p>"
+        if isinstance(part, str)
+        else f"<table>{row(part.header, 'th')}{''.join(row(cells, 'td') for cells in part.rows)}</table>"
+        for part in document
+    )
+    # Jupyter would typeset what lies between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _aligned(grid: Grid) -> str:
+    columns = []
+    for name, *cells in zip(grid.header, *grid.rows):
+        texts = [cell_text(cell) for cell in (name, *cells)]
+        numeric = bool(columns) and all(text[-1:] in "0123456789%" for text in texts[1:])
+        widest = max(map(_width, texts))
+        gaps = [" " * (widest - _width(text)) for text in texts]
+        columns.append([gap + text if numeric else text + gap for text, gap in zip(texts, gaps)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+class Shown(str):
+    """Text that displays as itself at a prompt, and as tables in a notebook."""
+
+    document: Document
+
+    def __new__(cls, document: Document) -> Self:
+        text = super().__new__(cls, as_text(document))
+        text.document = document
+        return text
+
+    def __repr__(self) -> str:
+        return str.__str__(self)
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.document,), vars(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.document)

@@ -1,0 +1,195 @@
+"""Short vectors of float64 that live in registers, for use inside kernels.
+
+Loops over a handful of classes, or with a NaN check in them, defeat the compiler's vectoriser.
+Lanes state the vector form outright, and LLVM maps them onto whatever the processor has.
+They take + - * / and comparisons, with each other or with a number; a comparison gives 1 or 0.
+`load` and `store` address a C-ordered array by flat index, and check no bounds.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+DOUBLE, INT64, INT32 = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+NARROW = 4  # One register: for running across classes or columns.
+WIDE = 32  # Enough registers to hide arithmetic's latency: for running across rows.
+
+
+def padded(count: int) -> int:
+    """The next multiple of NARROW."""
+    return -(-count // NARROW) * NARROW
+
+
+class Lanes(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Lanes{width}")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(DOUBLE, lanes.width))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+    if isinstance(kind, Lanes):
+        return value
+    empty = ir.Constant(ir.VectorType(DOUBLE, width), None)
+    number = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(empty, number, INT32(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INT32, width), None))
+
+
+def _lanewise(function: Any, arity: int, emit: Callable[..., Any]) -> None:
+    """Teach numba `function` for every mix of lanes and numbers."""
+
+    def result(*kinds: Any) -> Lanes | None:
+        return next((kind for kind in kinds if isinstance(kind, Lanes)), None)
+
+    typers = {1: lambda a: result(a), 2: lambda a, b: result(a, b)}
+    type_callable(function)(lambda _: typers.get(arity, lambda a, b, c: result(a, b, c)))
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        width = signature.return_type.width
+        pairs = zip(values, signature.args)
+        return emit(builder, *(_spread(context, builder, *pair, width) for pair in pairs))
+
+    for mix in range(1, 2**arity):
+        kinds = [Lanes if mix >> place & 1 else types.Number for place in range(arity)]
+        lower_builtin(function, *kinds)(lower)
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, name)(a, b, flags=("contract",))
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(sign, a, b), a.type)
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    """Lane by lane, `yes` where the condition is not 0."""
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """Lane by lane, `a` where it is greater, else `b`."""
+
+
+def exp(power: Any) -> Any:
+    """e to a power of at most 0, within 2 units in the last place. Under 1e-307 it gives 0."""
+
+
+def _emit_exp(builder: Any, x: Any) -> Any:
+    add, multiply = _arithmetic("fadd"), _arithmetic("fmul")
+    integers = ir.VectorType(INT64, x.type.count)
+    # Adding 1.5 * 2**52 rounds x / ln 2 to an integer n, and leaves n + 1023 in the low bits.
+    rounder = 1.5 * 2**52 + 1023
+    rounded = add(builder, multiply(builder, x, x.type(1 / math.log(2))), x.type(rounder))
+    n = builder.fsub(rounded, x.type(rounder))
+    rest = x
+    for part_of_ln2 in (0.6931471803691238, 1.9082149292705877e-10):
+        rest = add(builder, multiply(builder, n, x.type(-part_of_ln2)), rest)
+    series = x.type(1 / math.factorial(12))
+    for order in range(11, -1, -1):
+        series = add(builder, multiply(builder, series, rest), x.type(1 / math.factorial(order)))
+    two_to_n = builder.bitcast(
+        builder.shl(builder.bitcast(rounded, integers), integers(52)), x.type
+    )
+    in_range = builder.fcmp_ordered(">", x, x.type(-707.0))
+    return builder.select(in_range, builder.fmul(series, two_to_n), x.type(0.0))
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _lanewise(getattr(operator, _name), 2, _arithmetic(_instruction))
+    _lanewise(getattr(operator, f"i{_name}"), 2, _arithmetic(_instruction))
+for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _lanewise(getattr(operator, _name), 2, _comparison(_sign))
+_lanewise(where, 3, lambda b, test, x, y: b.select(b.fcmp_ordered("!=", test, x.type(0.0)), x, y))
+_lanewise(maximum, 2, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+_lanewise(exp, 1, _emit_exp)
+
+
+def element_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, width: Any) -> Any:
+    lanes = Lanes(width.literal_value)
+    return lanes(width), lambda context, *_: context.get_value_type(lanes)(0.0)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, width: Any) -> Any:
+    """`width` is a constant, or lanes to match."""
+    lanes = width if isinstance(width, Lanes) else Lanes(width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = element_pointer(context, builder, array, *values[:2])
+        vector = context.get_value_type(lanes)
+        return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=8)
+
+    return lanes(array, types.intp, width), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write the lanes; into an int32 array, truncated."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, vector = element_pointer(context, builder, array, *values[:2]), values[2]
+        if array.dtype == types.int32:
+            vector = builder.fptosi(vector, ir.VectorType(INT32, lanes.width))
+        builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def add_into(_: Any, array: Any, index: Any, lanes: Any, count: Any, step: Any) -> Any:
+    """array[index + i * step] += lanes[i], for as many of the first `count` lanes as there are."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = element_pointer(context, builder, array, *values[:2])
+        vector, wanted, stride = values[2:]
+        width = INT64(lanes.width)
+        enough = builder.icmp_signed(">=", wanted, width)
+        whole = builder.and_(enough, builder.icmp_signed("==", stride, INT64(1)))
+        with builder.if_else(whole) as (at_once, one_by_one):
+            with at_once:
+                target = builder.bitcast(pointer, vector.type.as_pointer())
+                builder.store(builder.fadd(builder.load(target, align=8), vector), target, align=8)
+            with one_by_one:
+                spilled = cgutils.alloca_once(builder, vector.type)
+                builder.store(vector, spilled)
+                spilled = builder.bitcast(spilled, DOUBLE.as_pointer())
+                with cgutils.for_range(builder, builder.select(enough, width, wanted)) as loop:
+                    target = builder.gep(pointer, [builder.mul(loop.index, stride)])
+                    addend = builder.load(builder.gep(spilled, [loop.index]))
+                    builder.store(builder.fadd(builder.load(target), addend), target)
+
+    return types.void(array, types.intp, lanes, types.intp, types.intp), emit
+
+
+def _fold(combine: Callable[..., Any]) -> Any:
+    """An intrinsic that combines lanes into one number, half against half."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = values[0]
+        while (half := vector.type.count // 2) > 0:
+            picks = (ir.VectorType(INT32, half)(list(range(at, at + half))) for at in (0, half))
+            vector = combine(builder, *[builder.shuffle_vector(vector, vector, p) for p in picks])
+        return builder.extract_element(vector, INT32(0))
+
+    return intrinsic(lambda _, lanes: (types.float64(lanes), emit))
+
+
+total = _fold(lambda builder, a, b: builder.fadd(a, b))
+largest = _fold(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

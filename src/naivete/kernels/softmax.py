@@ -1,0 +1,79 @@
+"""From scores, rows x classes, to probabilities and decisions."""
+
+import math
+
+from numpy import ndarray
+
+from naivete.kernels.jit import helper, kernel
+from naivete.kernels.lanes import NARROW, WIDE, exp, largest, load, maximum, store, total, zeros
+from naivete.kernels.memory import PANEL, TILE, scratch
+
+_RUN = 4 * NARROW
+
+
+@kernel
+def normalise(scores: ndarray, prior: ndarray, as_logs: bool) -> None:
+    """Add the log prior, and turn each row into probabilities or their logs, in place."""
+    n_rows, n_classes = scores.shape
+    tile, sums = scratch(TILE), scratch(WIDE)
+    if n_classes > PANEL or n_rows < NARROW:
+        for i in range(n_rows):
+            _normalise_row(scores, i, prior, as_logs, tile)
+        return
+    # A few classes make poor vectors, so turn the tile and run across rows.
+    for top in range(0, n_rows, WIDE):
+        rows = min(WIDE, n_rows - top)
+        for i in range(rows):
+            for k in range(n_classes):
+                tile[k * WIDE + i] = scores[top + i, k]
+        for at in range(0, rows, _RUN):
+            best, mass = zeros(_RUN) - math.inf, zeros(_RUN)
+            for k in range(n_classes):
+                best = maximum(load(tile, k * WIDE + at, _RUN) + prior[k], best)
+            for k in range(n_classes):
+                behind = load(tile, k * WIDE + at, _RUN) + prior[k] - best
+                odds = exp(behind)
+                mass += odds
+                store(tile, k * WIDE + at, behind if as_logs else odds)
+            store(sums, at, 1.0 / mass)
+        for i in range(rows):
+            shift, scale = (math.log(sums[i]), 1.0) if as_logs else (0.0, sums[i])
+            for k in range(n_classes):
+                scores[top + i, k] = tile[k * WIDE + i] * scale + shift
+
+
+@helper
+def _normalise_row(scores: ndarray, i: int, prior: ndarray, as_logs: bool, spare: ndarray) -> None:
+    n_classes = len(prior)
+    bulk, row = n_classes - n_classes % _RUN, i * n_classes
+    for k in range(_RUN):
+        spare[k] = scores[i, bulk + k] + prior[bulk + k] if bulk + k < n_classes else -math.inf
+    leaders = load(spare, 0, _RUN)
+    for k in range(0, bulk, _RUN):
+        leaders = maximum(load(scores, row + k, _RUN) + load(prior, k, _RUN), leaders)
+    best = largest(leaders)
+    behind = load(spare, 0, _RUN) - best
+    mass = exp(behind)
+    store(spare, 0, behind if as_logs else mass)
+    for k in range(0, bulk, _RUN):
+        behind = load(scores, row + k, _RUN) + load(prior, k, _RUN) - best
+        odds = exp(behind)
+        mass += odds
+        store(scores, row + k, behind if as_logs else odds)
+    shift, scale = (-math.log(total(mass)), 1.0) if as_logs else (0.0, 1.0 / total(mass))
+    for k in range(0, bulk, _RUN):
+        store(scores, row + k, load(scores, row + k, _RUN) * scale + shift)
+    for k in range(bulk, n_classes):
+        scores[i, k] = spare[k - bulk] * scale + shift
+
+
+@kernel
+def choose(scores: ndarray, prior: ndarray, chosen: ndarray) -> None:
+    """Each row's best class once the log prior is added; the first, on a tie."""
+    for i in range(len(scores)):
+        best, leader = -math.inf, 0
+        for k in range(len(prior)):
+            score = scores[i, k] + prior[k]
+            leader = k if score > best else leader
+            best = score if score > best else best
+        chosen[i] = leader

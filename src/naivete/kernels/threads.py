@@ -1,0 +1,56 @@
+"""Run serial kernels side by side."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+import numba
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CORES: int = numba.config.NUMBA_NUM_THREADS  # joblib lowers it in its workers.
+_WORTH_SHARING = 300_000  # Cells. Waking a thread takes about as long as counting these.
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every core, -2 all but one."""
+    if n_jobs is None:
+        return CORES
+    return max(1, CORES + 1 + n_jobs) if n_jobs < 0 else n_jobs
+
+
+def row_runs(n_rows: int, longest: int, cost_of_row: int, threads: int) -> list[slice]:
+    """Even runs of rows: as many for each thread, unless the work is too small to share."""
+    count = -(-n_rows // max(32, longest))
+    if n_rows * cost_of_row >= _WORTH_SHARING:
+        count = min(n_rows, -(-count // threads) * threads)
+    return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+
+
+def share_out(
+    work: Callable[[Sequence[Job]], Result], jobs: Sequence[Job], threads: int
+) -> list[Result]:
+    """Give each thread one run of consecutive jobs. Results, and the first error, keep order."""
+    threads = min(threads, len(jobs))
+    if threads <= 1:
+        return [work(jobs)]
+    cuts = [len(jobs) * part // threads for part in range(threads + 1)]
+    others = [_pool().submit(work, jobs[start:stop]) for start, stop in zip(cuts[1:], cuts[2:])]
+    try:
+        first = work(jobs[: cuts[1]])
+    finally:
+        wait(others)  # They read the caller's memory, which must outlive them.
+    return [first, *(other.result() for other in others)]
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, thread_name_prefix="naivete")
+
+
+if hasattr(os, "register_at_fork"):
+    # A forked child inherits the pool without its threads, and would wait on them for ever.
+    os.register_at_fork(after_in_child=_pool.cache_clear)

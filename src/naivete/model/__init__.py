@@ -1,0 +1,1 @@
+"""Plan, tally, scorer and the model file."""

@@ -1,0 +1,214 @@
+"""The plan: what is counted, and how much each count is trusted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from naivete.data.kinds import BLANK, Kinds
+from naivete.data.names import hint, positions_of
+from naivete.data.table import Name, RowTable, Table, compact
+from naivete.data.views import TRANSFORMS, Source, View
+from naivete.errors import InputError, counted, listed, shown
+from naivete.families.base import Block
+from naivete.families.bernoulli import Bernoulli
+from naivete.families.categorical import Categorical
+from naivete.families.gaussian import Gaussian
+from naivete.families.multinomial import Multinomial
+from naivete.families.poisson import Poisson
+
+# Where a kind's features are counted, if not in the family of its own name.
+_COUNTED_AS = {"lognormal": "gaussian", "date": "categorical"}
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Blocks count *features*: the columns by position, and after them the derived ones."""
+
+    columns: Sequence[Name]  # As in training, with the ignored ones. A range if they had no names.
+    kinds: tuple[str, ...]
+    blocks: tuple[Block, ...]
+    reasons: Mapping[int, str] = field(default_factory=dict)  # Why a column is ignored.
+    alpha: float = 1.0
+    ddof: float = 0.0
+    growing: bool = False  # Whether dict rows may bring new columns.
+
+    @cached_property
+    def derived(self) -> list[tuple[int, str]]:
+        return _derived(self.kinds)
+
+    @cached_property
+    def index(self) -> dict[Name, int]:
+        return {name: position for position, name in enumerate(self.columns)}
+
+    @cached_property
+    def undecided(self) -> list[int]:
+        """Columns that have been blank so far. Their first values will decide their kind."""
+        return [position for position, reason in self.reasons.items() if reason == BLANK]
+
+    @property
+    def tuned(self) -> bool:
+        return False
+
+    def description(self) -> str:
+        return f"Plain, with alpha={self.alpha:g} and ddof={self.ddof:g}."
+
+    def source(self, feature: int) -> tuple[int, str | None]:
+        """A feature's column, and its transform if it has one."""
+        width = len(self.columns)
+        return (feature, None) if feature < width else self.derived[feature - width]
+
+    def identity(self, feature: int) -> tuple[Name, str | None]:
+        column, transform = self.source(feature)
+        return self.columns[column], transform
+
+    def columns_of(self, features: Sequence[int]) -> tuple[int, ...]:
+        """The columns behind a term. Terms with the same columns are shown as one."""
+        return tuple(dict.fromkeys(self.source(feature)[0] for feature in features))
+
+    def name_of(self, columns: Sequence[int]) -> Name:
+        if len(columns) == 1:
+            return self.columns[columns[0]]
+        names = [str(self.columns[column]) for column in columns]
+        return (
+            " × ".join(names)
+            if len(names) <= 4
+            else f"{names[0]} × {names[1]} × {len(names) - 2} more"
+        )
+
+    def title(self, feature: int) -> str:
+        name, transform = self.identity(feature)
+        return f"{name} ({transform})" if transform else str(name)
+
+    def bind(self, table: Table) -> Table:
+        """The table with its columns where the blocks expect them."""
+        if table.names == self.columns:
+            return self.view(table, None)
+        found = positions_of(self.columns, table.names) if table.named else []
+        by_position = not table.named or (
+            isinstance(self.columns, range) and found.count(None) == len(found)
+        )
+        if by_position:
+            if len(table.names) != len(self.columns):
+                raise InputError(
+                    f"X has {len(table.names)} features, but NaiveBayes is expecting "
+                    f"{len(self.columns)} features as input: {listed(self.columns)}."
+                )
+            return self.view(table, None)
+        lacking = [p for p, at in enumerate(found) if at is None and self.kinds[p] != "ignore"]
+        if lacking and not (self.growing and table.from_dicts):
+            names = [self.columns[position] for position in lacking]
+            spare = [name for at, name in enumerate(table.names) if at not in set(found)]
+            raise InputError(
+                f"The data lacks {counted(len(names), 'column')} that the model needs: "
+                f"{listed(names)}. {hint(names[0], spare or table.names)} "
+                "Rename or add it; a blank column counts as no evidence."
+            )
+        return self.view(table, found)
+
+    def view(self, table: Table, found: Sequence[int | None] | None) -> Table:
+        """Columns found at those positions, or at their own, followed by derived features."""
+        if found is None and not self.derived:
+            return table
+        places = range(len(self.columns)) if found is None else found
+        sources: list[Source] = [(place, None) for place in places]
+        sources += [(places[column], transform) for column, transform in self.derived]
+        return View(table, sources, [*self.columns, *(self.columns[c] for c, _ in self.derived)])
+
+    def log_jacobian(self, bound: Table) -> Any:
+        """What turns a density of log x into one of x. It is the same for every class."""
+        features = enumerate(self.derived, start=len(self.columns))
+        logs = [
+            bound.quietly().numbers_in(f) for f, (_, transform) in features if transform == "log"
+        ]
+        return -np.nansum(logs, axis=0)[:, None] if logs else 0.0
+
+    def knows(self, row: Any) -> bool:
+        """Whether a row names no new column."""
+        return not hasattr(row, "keys") or all(map(self.index.__contains__, row.keys()))
+
+    def raw_row(self, row: Any) -> Table:
+        """One row under its own names, as `widened` takes it."""
+        if not hasattr(row, "keys"):
+            return RowTable(self._cells(row, None)[0], self.columns)
+        cells = dict.fromkeys(self.columns) | dict(row) if not self.growing else dict(row)
+        table = RowTable(list(cells.values()), tuple(cells))
+        table.from_dicts = True
+        return table
+
+    def row(self, row: Any, target: Name = None) -> tuple[Table, frozenset[int] | None]:
+        """One row as a table, and the columns that it names if that is not all of them."""
+        cells, named = self._cells(row, target)
+        return self.view(RowTable(cells, self.columns), None), named
+
+    def _cells(self, row: Any, target: Name) -> tuple[list[Any], frozenset[int] | None]:
+        if type(row) is dict and tuple(row) == self.columns:
+            return list(row.values()), None
+        if isinstance(row, str):
+            used = [position for position, kind in enumerate(self.kinds) if kind != "ignore"]
+            if len(used) != 1 and len(self.columns) != 1:
+                raise InputError(f"Give a dict with some of the columns {listed(self.columns)}.")
+            row = {self.columns[used[0] if used else 0]: row}
+        if hasattr(row, "keys"):
+            return self._by_name(dict(row), target)
+        if not hasattr(row, "__iter__"):
+            raise InputError(f"A row must be a dict, a list or a string, not {shown(row)}.")
+        cells = row.tolist() if isinstance(row, np.ndarray) else list(row)
+        if len(cells) != len(self.columns):
+            raise InputError(
+                f"The row has {counted(len(cells), 'value')}, but the model has "
+                f"{counted(len(self.columns), 'column')}. Use None for a blank, or a dict."
+            )
+        return cells, None
+
+    def _by_name(
+        self, row: dict[Name, Any], target: Name
+    ) -> tuple[list[Any], frozenset[int] | None]:
+        positions = [self.index.get(name) for name in row]
+        if None in positions:
+            positions = positions_of(row, self.columns)
+        cells: list[Any] = [None] * len(self.columns)
+        for (name, value), position in zip(row.items(), positions):
+            if position is not None:
+                cells[position] = value
+            elif positions_of([name], [target]) == [None] or target is None:
+                raise InputError(
+                    f"The model has no column {shown(name)}. {hint(name, self.columns)}"
+                )
+        named = frozenset(position for position in positions if position is not None)
+        return cells, None if len(named) == len(cells) else named
+
+
+def _derived(kinds: Sequence[str]) -> list[tuple[int, str]]:
+    if TRANSFORMS.keys().isdisjoint(kinds):
+        return []
+    return [(column, t) for column, kind in enumerate(kinds) for t in TRANSFORMS.get(kind, ())]
+
+
+def features_by_family(kinds: Sequence[str]) -> dict[str, Sequence[int]]:
+    if len(set(kinds)) == 1 and kinds[0] not in ("ignore", *TRANSFORMS):
+        return {kinds[0]: range(len(kinds))}
+    found: dict[str, list[int]] = {}
+    for column, kind in enumerate(kinds):
+        if kind != "ignore" and kind not in TRANSFORMS:
+            found.setdefault(kind, []).append(column)
+    for feature, (column, _) in enumerate(_derived(kinds), start=len(kinds)):
+        found.setdefault(_COUNTED_AS[kinds[column]], []).append(feature)
+    return dict(sorted(found.items()))
+
+
+def plain_plan(
+    columns: Sequence[Name], kinds: Kinds, alpha: float, ddof: float, growing: bool = False
+) -> Plan:
+    """Every column counted by its kind, at weight 1."""
+    alpha, ddof = float(alpha), float(ddof)
+    blocks: list[Block] = []
+    for family, features in features_by_family(kinds.kinds).items():
+        if family == "gaussian":
+            blocks.append(Gaussian(compact(features), ddof))
+        else:
+            smoothed = {c.family: c for c in (Bernoulli, Categorical, Multinomial, Poisson)}
+            blocks.append(smoothed[family](compact(features), alpha))
+    return Plan(columns, kinds.kinds, tuple(blocks), kinds.reasons, alpha, ddof, growing)

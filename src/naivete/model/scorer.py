@@ -1,0 +1,129 @@
+"""The scorer: a class's score is its log prior plus the sum of its terms' evidence."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import label_array
+from naivete.data.table import Table
+from naivete.families.base import Evidence
+from naivete.kernels.softmax import choose, normalise
+from naivete.kernels.threads import row_runs, share_out
+
+_NO_LEVEL = np.empty(0)
+_RUN_SCORES, _RUN_CELLS = 2**18, 2**21  # A run's scores and cells stay in cache.
+_IMPOSSIBLE = -1000.0  # A log that makes a joint probability 0, and still ranks the classes.
+
+
+class Scorer:
+    """Every method takes a table that is bound to the plan."""
+
+    def __init__(
+        self,
+        classes: Sequence[Any],
+        log_prior: ndarray,
+        parts: Sequence[Evidence],
+        zero_counters: Sequence[Evidence | None] = (),
+        costs: ndarray | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.classes, self.log_prior, self.parts = classes, log_prior, parts
+        self.zero_counters, self.costs, self.threads = zero_counters, costs, threads
+        self.unsmoothed = any(counter is not None for counter in zero_counters)
+
+    @cached_property
+    def labels(self) -> ndarray:
+        return label_array(self.classes)
+
+    def probabilities(self, table: Table, as_logs: bool = False) -> ndarray:
+        result = np.zeros((table.n_rows, len(self.classes)))
+
+        def work(rows: Table, run: slice) -> None:
+            scores = result[run]
+            self._add_evidence(rows, scores, _NO_LEVEL)
+            normalise(scores, self.log_prior, as_logs)
+
+        self._in_runs(table, work)
+        return result
+
+    def joint(self, table: Table) -> ndarray:
+        result = np.zeros((table.n_rows, len(self.classes)))
+
+        def work(rows: Table, run: slice) -> None:
+            level = np.zeros(rows.n_rows)
+            self._add_evidence(rows, result[run], level)
+            result[run] += self.log_prior
+            if level.any():
+                result[run] += level[:, None]
+
+        self._in_runs(table, work)
+        return result
+
+    def decisions(self, table: Table) -> ndarray:
+        """Each row's class number. No array of all rows x classes is made."""
+        result = np.empty(table.n_rows, np.intp)
+
+        def work(rows: Table, run: slice) -> None:
+            scores = np.zeros((rows.n_rows, len(self.classes)))
+            self._add_evidence(rows, scores, _NO_LEVEL)
+            if self.costs is None:
+                choose(scores, self.log_prior, result[run])
+            else:
+                normalise(scores, self.log_prior, False)
+                result[run] = self.decide(scores)
+
+        self._in_runs(table, work)
+        return result
+
+    def decide(self, probabilities: ndarray) -> ndarray:
+        """The class with the least expected cost."""
+        if self.costs is None:
+            return probabilities.argmax(axis=1)
+        return (probabilities @ self.costs).argmin(axis=1)
+
+    def by_term(self, table: Table) -> Iterator[ndarray]:
+        """Each block's terms in turn, rows x classes. A term that rules a class out gives -inf."""
+        out = self._ruled_out(table)[0] if self.unsmoothed else None
+        for index, part in enumerate(self.parts):
+            counter = self.zero_counters[index] if self.unsmoothed else None
+            if counter is None:
+                yield from part.by_term(table)
+                continue
+            for evidence, zeros in zip(part.by_term(table), counter.by_term(table)):
+                yield np.where(out & (zeros > 0), -np.inf, evidence)
+
+    def _in_runs(self, table: Table, work: Callable[[Table, slice], None]) -> None:
+        if table.n_rows <= 32:
+            if table.n_rows:
+                work(table, slice(None))
+            return
+        n_classes, cells = len(self.classes), max(1, table.cells_per_row)
+        longest = min(_RUN_SCORES // n_classes, _RUN_CELLS // cells)
+        runs = row_runs(table.n_rows, longest, (cells + 8) * (n_classes + 3) // 4, self.threads)
+
+        def work_through(mine: Sequence[slice]) -> None:
+            for run in mine:
+                work(table.slice(run.start, run.stop), run)
+
+        share_out(work_through, runs, self.threads)
+
+    def _add_evidence(self, table: Table, scores: ndarray, level: ndarray) -> None:
+        for part in self.parts:
+            part.add(table, scores, level)
+        if self.unsmoothed:
+            out, all_impossible = self._ruled_out(table)
+            scores[out] = -np.inf
+            if len(level):
+                level += _IMPOSSIBLE * all_impossible
+
+    def _ruled_out(self, table: Table) -> tuple[ndarray, ndarray]:
+        """The classes with more factors of 0 than another has, and the rows where all have one."""
+        zeros, table = np.zeros((table.n_rows, len(self.classes))), table.quietly()
+        for counter in self.zero_counters:
+            if counter is not None:
+                counter.add(table, zeros, _NO_LEVEL)
+        fewest = zeros[:, np.isfinite(self.log_prior)].min(axis=1, keepdims=True)
+        return zeros > fewest + 1e-12 * abs(fewest), fewest[:, 0] > 0

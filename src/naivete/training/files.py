@@ -1,0 +1,151 @@
+"""Files as a source of labelled rows."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from naivete.data.files.folder import TextFolder
+from naivete.data.files.options import Expected, Options
+from naivete.data.files.reader import Reader
+from naivete.data.files.readings import LABEL
+from naivete.data.kinds import Declared
+from naivete.data.names import hint, position_of, positions_of
+from naivete.errors import InputError, counted, listed
+from naivete.model.model import Model, Origin
+from naivete.training.source import Batch, Source, labelled
+
+_TARGET_NAMES = ("class", "label", "target")
+
+
+class Files(Source):
+    def __init__(self, reader: Reader, target: Any, weight: Any, known: Any = ()) -> None:
+        """`known` are a model's labels, which the file's may spell another way."""
+        self.reader, self.guessed = reader, target is None
+        names = reader.names
+        self.weight = None if weight is None else names[position_of(weight, names, "weight column")]
+        if target is None:
+            self.target = _guess_target(reader, self.weight)
+        else:
+            self.target = names[position_of(target, names, "target column")]
+        reader.expected.values = {**reader.expected.values, self.target: known}
+        reader.want(self.target, LABEL)
+        if self.weight is not None:
+            reader.want(self.weight, "gaussian")
+        reader.settle()
+        own = reader.files[0].kinds
+        self.declared = {name: own[name] for name in own if name not in (self.target, self.weight)}
+        self.origin = Origin(self.target, self.weight, tuple(names), reader.habits)
+
+    def batches(self) -> Iterator[Batch]:
+        for table, _ in self.reader.tables():
+            yield labelled(table, self.target, self.weight)
+
+
+def training_files(
+    paths: Any, options: Options, declared: Declared, target: Any, weight: Any
+) -> Files:
+    names = [name for name in (target, weight) if name is not None]
+    kinds = declared if isinstance(declared, Mapping) else {}
+    reader = Reader(paths, options, Expected(kinds=kinds, names=names))
+    for name in reader.names if isinstance(declared, str) else ():
+        reader.want(name, str(declared))
+    for name in kinds:
+        position_of(name, reader.names)
+    return Files(reader, target, weight)
+
+
+def reader_for(model: Model, paths: Any, options: Options, every_row: bool = False) -> Reader:
+    """Read files as the model's training data was read."""
+    plan, origin = model.plan, model.origin
+    numbered = isinstance(plan.columns, range)
+    columns = (
+        [f"column_{at + 1}" for at in range(len(plan.columns))] if numbered else list(plan.columns)
+    )
+    values = {
+        columns[feature]: categories
+        for block, stats in zip(plan.blocks, model.tally.stats)
+        for feature, categories in block.categories(stats).items()
+        if feature < len(columns)
+    }
+    used = [name for name, kind in zip(columns, plan.kinds) if kind != "ignore"]
+    headers = [columns, origin.header, [*columns, origin.target or "label"], used]
+    kinds = dict(zip(columns, plan.kinds))
+    expected = Expected(
+        kinds, values, origin.habits, headers, [origin.target or ""], True, every_row
+    )
+    reader = Reader(paths, options, expected)
+    if numbered and len(reader.names) >= len(columns) and set(columns).isdisjoint(reader.names):
+        for name, kind in zip(reader.names, plan.kinds):
+            reader.want(name, kind)
+    elif lacking := [
+        n for n, at in zip(used, positions_of(map(str, used), reader.names)) if at is None
+    ]:
+        spare = [name for name in reader.names if name not in reader.wanted]
+        reader.files[0].refuse(
+            f"it lacks {counted(len(lacking), 'column')} that the model needs: {listed(lacking)}. "
+            f"{hint(lacking[0], spare or reader.names)} Rename or add it; it may be blank."
+        )
+    return reader
+
+
+def files_for(model: Model, paths: Any, options: Options, target: Any, weight: Any) -> Files:
+    """Labelled files for an existing model, which remembers its target and weight columns."""
+    reader, origin = reader_for(model, paths, options), model.origin
+    if (
+        weight is None
+        and origin.weight is not None
+        and positions_of([origin.weight], reader.names) != [None]
+    ):
+        weight = origin.weight
+    if target is None:
+        target = "label" if isinstance(reader.files[0], TextFolder) else origin.target
+    for position in model.plan.undecided:
+        if (at := positions_of([model.plan.columns[position]], reader.names)[0]) is not None:
+            del reader.kinds[reader.names[at]]
+            reader.want(reader.names[at], None)
+    return Files(reader, target, weight, model.tally.classes)
+
+
+def _guess_target(reader: Reader, weight: str | None) -> str:
+    names = [name for name in reader.names if name != weight and reader.kinds.get(name) != "ignore"]
+    called = [name for name in names if name.strip().lower() in _TARGET_NAMES]
+    if len(called) == 1:
+        return called[0]
+    for name in names:
+        reader.want(name, None)
+    frame, _ = next(reader.frames())
+    candidates = [name for name in names if _looks_like_labels(frame[name])]
+    if not called and len(names) > 1:
+        if names[-1] in candidates:
+            return names[-1]
+        if len(names) == 2 and candidates and _is_prose(frame[names[-1]]):  # Label, then message.
+            return candidates[0]
+    choices = called or candidates
+    raise InputError(
+        "Which column holds the labels? Name it with --target (in Python, as y). "
+        + (
+            f"The candidates are {listed(choices, 12)}."
+            if choices
+            else f"The columns are {listed(names, 12)}."
+        )
+    )
+
+
+def _looks_like_labels(cells: pl.Series) -> bool:
+    cells = cells.drop_nulls()
+    distinct = cells.n_unique()
+    if not len(cells) or cells.dtype.is_temporal() or cells.dtype.is_nested():
+        return False
+    if cells.dtype.is_numeric():
+        numbers = cells.cast(pl.Float64)
+        years = bool(numbers.is_between(1800, 2200).all())
+        few = distinct <= min(30, max(2, len(cells) / 3))
+        return few and not years and bool((numbers == numbers.floor()).all())
+    return distinct <= max(2, len(cells) / 2) or (len(cells) < 10 and distinct < len(cells))
+
+
+def _is_prose(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and bool(
+        cells.str.contains(r"\S\s+\S|[^\x00-\x7f]").mean() > 0.5
+    )  # type: ignore[operator]

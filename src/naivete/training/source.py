@@ -1,0 +1,78 @@
+"""Labelled rows, wherever they are. Training only ever folds a function over their batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from naivete.data.inputs import as_table
+from naivete.data.labels import Labels, as_labels
+from naivete.data.names import position_of
+from naivete.data.table import Table
+from naivete.data.views import without
+from naivete.errors import InputError
+from naivete.model.model import Origin
+
+Result = TypeVar("Result")
+Batch = tuple[Table, Labels]
+
+
+class Source(ABC):
+    origin = Origin()
+    declared: Mapping[Any, str] = {}  # Kinds that the source itself gives.
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """At least one batch, and the same ones at each call."""
+
+    def first(self) -> Table:
+        return next(self.batches())[0]
+
+    def fold(
+        self, work: Callable[[Table, Labels], Result], join: Callable[[Result, Result], Result]
+    ) -> Result:
+        """`join` must not mind the grouping. It may reuse its first argument."""
+        return reduce(join, (work(table, labels) for table, labels in self.batches()))
+
+
+class InMemory(Source):
+    def __init__(self, X: Any, y: Any, weights: Any = None) -> None:
+        table = as_table(X)
+        self.batch = labelled(table, y, weights)
+        if is_name(y):
+            self.origin = origin_of(table, y, weights)
+
+    def batches(self) -> Iterator[Batch]:
+        yield self.batch
+
+
+def is_name(y: Any) -> bool:
+    return isinstance(y, str | int | np.integer)
+
+
+def origin_of(table: Table, target: Any, weight: Any) -> Origin:
+    origin = Origin(table.names[position_of(target, table.names)], header=tuple(table.names))
+    if isinstance(weight, str):
+        return replace(origin, weight=table.names[position_of(weight, table.names)])
+    return origin
+
+
+def labelled(table: Table, y: Any, weights: Any = None) -> Batch:
+    """Split off the labels and weights, each given as values or as a column's name."""
+    if y is None:
+        raise InputError(
+            "NaiveBayes requires y to be passed, but the target y is None. Give the labels, or "
+            "the name of their column."
+        )
+    used = []
+    if is_name(y):
+        used.append(position_of(y, table.names, "target column"))
+        y = table.column(used[-1])
+    if isinstance(weights, str):
+        used.append(position_of(weights, table.names, "weight column"))
+        weights = table.numbers_in(used[-1])
+    labels = as_labels(y, table.n_rows, weights, table.first_row)
+    return without(table, used) if used else table, labels
