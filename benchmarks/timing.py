@@ -1,6 +1,5 @@
 """Time contenders side by side, and print the ratios as Markdown."""
 
-import gc
 import platform
 import time
 from importlib.metadata import version
@@ -23,7 +22,8 @@ def seconds(*calls, budget=1.0):
         for index, call in enumerate(calls):
             if turn and best[index] > budget:
                 continue
-            gc.collect(0)
+            if best[index] > 0.003:
+                time.sleep(0.15)  # BLAS threads spin for a while after a call, and hold a core.
             start = time.perf_counter()
             for _ in range(repeats[index]):
                 call()

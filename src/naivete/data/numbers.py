@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.kernels.jit import kernel
+from naivete.kernels.lanes import WIDE
 from naivete.kernels.memory import ACROSS, ADDRESS, DTYPE, DTYPE_CODES, STEP
 
 Test = Callable[[ndarray], ndarray]
@@ -38,8 +39,7 @@ class Dense:
     @classmethod
     def of_matrix(cls, matrix: ndarray) -> "Dense":
         layout = np.empty((matrix.shape[1], 4), np.int64)
-        down, across = matrix.strides
-        _lay_out(address_of(matrix), down, across, DTYPE_CODES[matrix.dtype], layout)
+        _lay_out(matrix, DTYPE_CODES[matrix.dtype], layout)
         return cls(matrix.T, layout, len(matrix))
 
     @classmethod
@@ -70,41 +70,64 @@ class Dense:
 
 
 @kernel
-def _lay_out(address: int, down: int, across: int, dtype: int, layout: ndarray) -> None:
+def _lay_out(matrix: ndarray, dtype: int, layout: ndarray) -> None:
+    """Compiled for each dtype, but tiny; asking NumPy for an address costs more than one row does."""
+    address, (down, across) = np.int64(matrix.ctypes.data), matrix.strides
     for j in range(len(layout)):
         layout[j, ADDRESS], layout[j, STEP], layout[j, DTYPE] = address + j * across, down, dtype
         layout[j, ACROSS] = across if 0 < across < down else 0
 
 
 class Sparse:
-    """Rows of a CSR matrix. `starts` counts entries from the start of the whole matrix."""
+    """Rows of a CSR matrix: row i has the entries from starts[i] up to stops[i].
 
-    __slots__ = ("data", "indices", "layout", "n_rows", "starts", "width")
+    `by_column` turns that round, for a run of a CSC matrix's rows from `top` on.
+    """
 
-    def __init__(self, starts: ndarray, indices: ndarray, data: ndarray, width: int) -> None:
-        self.starts, self.indices, self.data = starts.astype(np.int64), indices, readable(data)
-        self.n_rows, self.width = len(starts) - 1, width
-        self.layout = _layout_of([self.indices, self.data])
+    __slots__ = ("by_column", "layout", "n_rows", "source", "starts", "stops", "top")
 
-    def buffers(self) -> tuple[ndarray, ndarray, ndarray]:
-        """Room for `read_entries` to put the longest row."""
-        longest = int((self.starts[1:] - self.starts[:-1]).max(initial=0)) + 8
-        return np.zeros(longest), np.zeros(longest), np.zeros(self.width, np.uint32)
+    def __init__(self, source: Any, top: int, n_rows: int) -> None:
+        self.source, self.top, self.n_rows = source, top, n_rows
+        self.by_column = source.format == "csc"
+        self.layout = _layout_of([source.indices, source.data])
+        if self.by_column:
+            self.starts, self.stops = np.empty((2, source.shape[1]), np.int64)
+            _find_rows(source.indptr, source.indices, top, self.starts)
+            _find_rows(source.indptr, source.indices, top + n_rows, self.stops)
+        else:
+            bounds = source.indptr[top : top + n_rows + 1].astype(np.int64)
+            self.starts, self.stops = bounds[:-1], bounds[1:]
+
+    def entries(self) -> tuple[ndarray, ...]:
+        """What a kernel needs to call `read_entries`, with room for the longest row."""
+        room = int((self.stops - self.starts).max(initial=0)) + WIDE
+        places = np.zeros(self.source.shape[not self.by_column], np.int32)
+        return self.layout, self.starts, self.stops, np.empty(room), np.empty(room), places
 
     def scipy(self) -> Any:
-        from scipy.sparse import csr_array
+        return self.source[self.top : self.top + self.n_rows].tocsr()
 
-        own = slice(self.starts[0], self.starts[-1])
-        parts = self.data[own], self.indices[own], self.starts - self.starts[0]
-        return csr_array(parts, shape=(self.n_rows, self.width))
+    def by_row(self) -> "Sparse":
+        return Sparse(self.scipy(), 0, self.n_rows) if self.by_column else self
 
     def matrix(self) -> ndarray:
         return self.scipy().toarray().astype(np.float64)
 
     def find(self, test: Test) -> Cell | None:
-        values = self.data[self.starts[0] : self.starts[-1]]
-        if not (hits := np.flatnonzero(test(values.astype(np.float64)))).size:
+        cells = self.scipy().tocoo()
+        if not (hits := np.flatnonzero(test(cells.data.astype(np.float64)))).size:
             return None
-        entry = self.starts[0] + hits[0]
-        row = int(np.searchsorted(self.starts, entry, side="right")) - 1
-        return row, int(self.indices[entry]), values[hits[0]].item()
+        return int(cells.row[hits[0]]), int(cells.col[hits[0]]), cells.data[hits[0]].item()
+
+
+@kernel
+def _find_rows(bounds: ndarray, rows: ndarray, row: int, found: ndarray) -> None:
+    """In each column, the first entry at or below that row."""
+    for j in range(len(found)):
+        low, high = np.int64(bounds[j]), np.int64(bounds[j + 1])
+        if low < high and rows[high - 1] < row:
+            low = high
+        while low < high and rows[low] < row:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if rows[middle] < row else (low + 1, middle)
+        found[j] = low

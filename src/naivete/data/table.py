@@ -13,7 +13,7 @@ from naivete.data.columns import ArrayColumn, Column, ListColumn
 from naivete.data.numbers import Dense, Sparse, readable
 from naivete.data.values import as_number, filled, plain
 from naivete.errors import InputError, counted, shown, warn
-from naivete.kernels.memory import LARGEST
+from naivete.kernels.memory import DTYPE_CODES, LARGEST
 
 NEGATIVE = "but counts cannot be negative. Correct it, or use another kind"
 
@@ -149,7 +149,7 @@ class Table(ABC):
             if cell := numbers.find(test):
                 self.refuse(positions[cell[1]], cell[0], cell[2], why)
         if isinstance(numbers, Sparse):
-            numbers.scipy().check_format()
+            raise InputError("The sparse matrix has an entry outside its shape. Build it again.")
         raise InputError("The weighted sums overflow. Scale the weights or the values down.")
 
 
@@ -184,19 +184,21 @@ class SparseTable(Table):
     named = False
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix, self.top = matrix.tocsr(), 0
-        self.n_rows, self.names = matrix.shape[0], range(matrix.shape[1])
+        if matrix.format != "csc" or not matrix.has_sorted_indices:
+            matrix = matrix.tocsr()
+        self.matrix = matrix if matrix.dtype in DTYPE_CODES else matrix.astype(np.float64)
+        self.top, self.n_rows, self.names = 0, matrix.shape[0], range(matrix.shape[1])
 
     @property
     def cells_per_row(self) -> int:
         return len(self.matrix.data) // max(1, self.matrix.shape[0]) + 1
 
-    def _rows(self) -> Sparse:
-        starts = self.matrix.indptr[self.top : self.top + self.n_rows + 1]
-        return Sparse(starts, self.matrix.indices, self.matrix.data, len(self.names))
+    def _some(self, positions: Sequence[int]) -> Any:
+        whole = self.n_rows == self.matrix.shape[0]
+        return (self.matrix if whole else self.matrix[self.top : self.top + self.n_rows])[:, positions]
 
     def column(self, position: int) -> Column:
-        return ArrayColumn(self._rows().scipy()[:, [position]].toarray()[:, 0])
+        return ArrayColumn(self._some([position]).toarray()[:, 0])
 
     def take(self, rows: ndarray) -> Table:
         return SparseTable(self.matrix[rows + self.top])
@@ -206,8 +208,8 @@ class SparseTable(Table):
 
     def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
         if positions == self.names:
-            return self._rows()
-        return SparseTable(self._rows().scipy()[:, list(positions)])._rows()
+            return Sparse(self.matrix, self.top, self.n_rows)
+        return Sparse(self._some(list(positions)).tocsr(), 0, self.n_rows)
 
 
 class ColumnTable(Table):

@@ -21,12 +21,14 @@ from naivete.kernels.threads import CORES
 from naivete.model.scorer import Scorer
 from naivete.model.tally import Tally
 
+_SINGLE = np.dtype(np.float32)
+
 
 class State:
     """Kept apart from the estimator, whose own attributes predicting must not change."""
 
     def __init__(self, tally: Any = None, single: bool = False) -> None:
-        self.tally, self.single = tally, single  # `single`: whether it was given float32.
+        self.tally, self.single = tally, single  # `single`: whether to answer in float32.
         self.values: dict[str, Any] = {}
         self.scorer: Scorer | None = None
 
@@ -64,6 +66,7 @@ class fitted:
 
 class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     _state: State
+    _keeps_float32 = False
 
     @abstractmethod
     def _blocks(self, table: Table, n_classes: int, earlier: Tally | None) -> tuple[Block, ...]:
@@ -112,7 +115,10 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
                 )
             labels = labels.among(known)
         blocks = self._blocks(table, len(labels.classes), earlier)
-        tally = self._guarded(Tally.of, blocks, table, labels, CORES)
+        try:
+            tally = Tally.of(blocks, table, labels, CORES)
+        except InputError as error:
+            raise self._in_familiar_words(error) from None
         if earlier is not None:
             tally = Tally(blocks, earlier.classes, earlier.weights, earlier.stats).add(tally)
             self._state = State(tally, self._state.single)
@@ -121,7 +127,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             raise InputError("Every sample weight is zero, so there is nothing to learn.")
         self._remember_names(table)
         self.classes_ = _in_type_of(y if classes is None else classes, labels.classes)
-        self._state = State(tally, _is_single(table))
+        self._state = State(tally, self._keeps_float32 and getattr(X, "dtype", None) is _SINGLE)
         return self
 
     def _labels(self, y: Any, n_rows: int, weights: Any) -> Labels:
@@ -139,11 +145,12 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             table = self._unusual_table(X)
         if not check_names:
             return table
-        known = vars(self).get("feature_names_in_")
+        own = self.__dict__
+        known = own.get("feature_names_in_")
         if table.named or known is not None:
             if (None if known is None else tuple(known)) != _names_of(table):
                 validate_data(self, X, reset=False, skip_check_array=True)  # For its messages.
-        if len(table.names) != vars(self).get("n_features_in_", len(table.names)):
+        if "n_features_in_" in own and len(table.names) != own["n_features_in_"]:
             raise InputError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
@@ -169,17 +176,12 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if (names := _names_of(table)) is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
 
-    def _guarded(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Programs match on scikit-learn's words for this error, so it leads with them."""
-        try:
-            return work(*arguments)
-        except InputError as error:
-            if NEGATIVE not in str(error):
-                raise
-            lead = f"Negative values in data passed to {type(self).__name__} (input X)"
-            raise InputError(
-                f"{lead}. {str(error).replace(NEGATIVE, 'which is below 0')}"
-            ) from None
+    def _in_familiar_words(self, error: InputError) -> InputError:
+        """Programs match on scikit-learn's words for a negative count, so those come first."""
+        if NEGATIVE not in str(error):
+            return error
+        lead = f"Negative values in data passed to {type(self).__name__} (input X)"
+        return InputError(f"{lead}. {str(error).replace(NEGATIVE, 'which is below 0')}")
 
     def _score(self, how: Callable[..., ndarray], X: Any, *options: Any) -> ndarray:
         state = vars(self).get("_state")
@@ -190,7 +192,13 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         scorer = state.scorer
         if scorer is None:
             scorer = state.scorer = self._build_scorer()
-        return self._guarded(how, scorer, self._table(X), *options)
+        try:
+            result = how(scorer, self._table(X), *options)
+        except InputError as error:
+            raise self._in_familiar_words(error) from None
+        if state.single and result.ndim == 2 and getattr(X, "dtype", None) is _SINGLE:
+            return result.astype(_SINGLE)
+        return result
 
     def predict(self, X: Any) -> ndarray:
         """The likeliest label for each row."""
@@ -230,10 +238,6 @@ def _names_of(table: Table) -> tuple[Any, ...] | None:
         if table.named and set(map(type, table.names)) <= {str, np.str_}
         else None
     )
-
-
-def _is_single(table: Table) -> bool:
-    return getattr(getattr(table, "matrix", None), "dtype", None) == np.float32
 
 
 def _in_type_of(y: Any, classes: tuple[Any, ...]) -> ndarray:

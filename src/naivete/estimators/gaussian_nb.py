@@ -1,6 +1,5 @@
 """scikit-learn's GaussianNB."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,6 +36,8 @@ class GaussianNB(Classic):
         A constant column's variances are 0, and it is no evidence.
     epsilon_ : float
     """
+
+    _keeps_float32 = True
 
     def __init__(self, *, priors: Any = None, var_smoothing: float | None = None) -> None:
         self.priors = priors
@@ -106,9 +107,3 @@ class GaussianNB(Classic):
         return Scorer(
             range(len(prior)), logged(possible if possible.any() else counts), [bell], threads=CORES
         )
-
-    def _score(self, how: Callable[..., ndarray], X: Any, *options: Any) -> ndarray:
-        result = super()._score(how, X, *options)
-        if self._state.single and result.ndim == 2 and getattr(X, "dtype", None) == np.float32:
-            return result.astype(np.float32)
-        return result

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -10,7 +11,7 @@ from naivete.data.numbers import Dense, Sparse
 from naivete.data.table import Positions, Table
 from naivete.families.base import Evidence
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import WIDE, add_into, load, store, total, where, zeros
+from naivete.kernels.lanes import HALF, WIDE, add_into, item, load, store, total, where, zeros
 from naivete.kernels.memory import PANEL, TILE, fetch_ahead, read_columns, read_entries, scratch
 
 # Curves are classes x columns x these: the log density is PEAK - ((x - MEAN) * SCALE) ** 2.
@@ -33,7 +34,7 @@ class Bell(Evidence):
         if isinstance(numbers, Dense):
             fine = _score_dense(numbers.layout, self.curves, self.reaches, scores, level)
         else:
-            fine = self._add_sparse(numbers, scores, level)
+            fine = self._add_sparse(numbers.by_row(), scores, level)
         if not fine:
             table.refuse_numbers(self.features)
 
@@ -63,7 +64,7 @@ class Bell(Evidence):
             matrix = numbers.scipy()[:, columns].toarray().astype(np.float64)
             if not self._add_some(Dense.of_matrix(matrix), columns, scores, level):
                 return False
-        arguments = numbers.layout, numbers.starts, *numbers.buffers()
+        arguments = numbers.entries()
         return _score_sparse(*arguments, self.curves, self.reaches, at_zero, filled, scores, level)
 
 
@@ -101,9 +102,9 @@ def _score_dense(
             width = min(PANEL, len(layout) - left)
             read_columns(layout, top, rows, left, width, tile)
             out = zeros(WIDE)
-            for j in range(left, left + width):
-                x = load(tile, (j - left) * WIDE, WIDE)
-                step = (x - reaches[j, MIDDLE]) * reaches[j, NEARNESS]
+            for j in range(width):
+                step = load(tile, j * WIDE, WIDE) - item(reaches, 2 * (left + j) + MIDDLE)
+                step *= item(reaches, 2 * (left + j) + NEARNESS)
                 out += step * step
             gaps = total(out <= 1.0) < WIDE  # A blank fails the comparison too.
             for j in range(left, left + width if gaps else left):
@@ -122,30 +123,35 @@ def _score_dense(
                 )
             for k in range(n_classes):
                 fetch_ahead(layout, top, left, width, k, n_classes)
-                score, peaks = zeros(WIDE), 0.0
-                if gaps:
-                    for j in range(left, left + width):
-                        x = load(tile, (j - left) * WIDE, WIDE)
-                        z = (x - curves[k, j, MEAN]) * curves[k, j, SCALE]
-                        score += (curves[k, j, PEAK] - z * z) * load(usual, (j - left) * WIDE, WIDE)
-                else:
-                    for j in range(left, left + width):
-                        x = load(tile, (j - left) * WIDE, WIDE)
-                        z = (x - curves[k, j, MEAN]) * curves[k, j, SCALE]
-                        score -= z * z
-                        peaks += curves[k, j, PEAK]
-                add_into(scores, top * n_classes + k, score + peaks, rows, n_classes)
+                for at in range(0, rows, HALF):
+                    score, peaks, first = zeros(HALF), 0.0, 3 * (k * len(layout) + left)
+                    if gaps:
+                        for j in range(width):
+                            z = _standardised(tile, j * WIDE + at, curves, first + 3 * j)
+                            peak = item(curves, first + 3 * j + PEAK)
+                            score += (peak - z * z) * load(usual, j * WIDE + at, HALF)
+                    else:
+                        for j in range(width):
+                            z = _standardised(tile, j * WIDE + at, curves, first + 3 * j)
+                            score -= z * z
+                            peaks += item(curves, first + 3 * j + PEAK)
+                    add_into(scores, (top + at) * n_classes + k, score + peaks, rows - at, n_classes)
     return True
+
+
+@helper
+def _standardised(tile: ndarray, at: int, curves: ndarray, curve: int) -> Any:
+    return (load(tile, at, HALF) - item(curves, curve + MEAN)) * item(curves, curve + SCALE)
 
 
 @kernel
 def _score_sparse(
-    layout: ndarray, starts: ndarray, columns: ndarray, values: ndarray, places: ndarray,
+    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray, places: ndarray,
     curves: ndarray, reaches: ndarray, at_zero: ndarray, filled: ndarray,
     scores: ndarray, level: ndarray,
 ) -> bool:  # fmt: skip
     for i in range(len(scores)):
-        count = read_entries(layout, starts[i], starts[i + 1], columns, values, places)
+        count = read_entries(layout, starts[i], stops[i], columns, values, places)
         if count < 0:
             return False
         for entry in range(count):

@@ -6,22 +6,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.numbers import Dense, address_of
+from naivete.data.numbers import Dense
 from naivete.data.table import Positions, Table
 from naivete.families.base import Evidence
 from naivete.families.slots import by_class
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import WIDE, add_into, load, store, total, where, zeros
+from naivete.kernels.lanes import HALF, NARROW, WIDE, add_into, item, load, store, total, where, zeros
 from naivete.kernels.memory import (
     LARGEST,
     LINE,
     PANEL,
     TILE,
     fetch_ahead,
+    fetch_entries,
     prefetch,
     read_columns,
     read_entries,
     scratch,
+    tidy_entries,
 )
 
 
@@ -53,9 +55,11 @@ class Linear(Evidence):
         line = (*self.reading, self.slope, self.intercept, self.start, scores)
         if isinstance(numbers, Dense):
             fine = _score_dense(numbers.layout, *line)
+        elif numbers.by_column:
+            scores += self.start
+            fine = _score_columns(*numbers.entries(), numbers.top, *line)
         else:
-            arguments = numbers.layout, numbers.starts, *numbers.buffers()
-            fine = _score_sparse(*arguments, address_of(self.slope), *line)
+            fine = _score_rows(*numbers.entries(), *line)
         if not fine:
             table.refuse_numbers(self.features, self.reading.lowest)
 
@@ -82,56 +86,51 @@ def _score_dense(
         for left in range(0, len(layout), PANEL):
             width = min(PANEL, len(layout) - left)
             read_columns(layout, top, rows, left, width, tile)
-            for j in range(width):
-                x = load(tile, j * WIDE, WIDE)
-                if total((x >= lowest) * (x <= LARGEST)) < WIDE:
-                    if total((x < lowest) + (x > LARGEST)):
+            least, squares = zeros(HALF), zeros(HALF)
+            for at in range(0, width * WIDE, HALF):
+                x = load(tile, at, HALF)
+                least, squares = where(x < least, x, least), squares + x * x
+            if total((least >= lowest) * (squares <= LARGEST**2)) < HALF:  # As a blank does.
+                for at in range(width * WIDE):
+                    if tile[at] < lowest or tile[at] > LARGEST:
                         return False
-                    for i in range(rows):
-                        if tile[j * WIDE + i] != tile[j * WIDE + i]:
-                            _give_back(intercept, left + j, scores, top + i)
-                x = load(tile, j * WIDE, WIDE)
-                value = (x > threshold) if threshold == threshold else where(x == x, x, 0.0)
-                store(tile, j * WIDE, value)
+                    if tile[at] != tile[at]:
+                        tile[at] = min(threshold, 0.0) if threshold == threshold else 0.0
+                        if at % WIDE < rows:
+                            _give_back(intercept, left + at // WIDE, scores, top + at % WIDE)
+            for at in range(0, width * WIDE if threshold == threshold else 0, HALF):
+                store(tile, at, load(tile, at, HALF) > threshold)
             for k in range(n_classes):
                 fetch_ahead(layout, top, left, width, k, n_classes)
                 score = zeros(WIDE) + (0.0 if left else start[k])
                 for j in range(width):
                     score += (
-                        load(tile, j * WIDE, WIDE) * slope[np.uint64((left + j) * n_classes + k)]
+                        load(tile, j * WIDE, WIDE) * item(slope, (left + j) * n_classes + k)
                     )
                 add_into(scores, top * n_classes + k, score, rows, n_classes)
     return True
 
 
 @kernel
-def _score_sparse(
-    layout: ndarray, starts: ndarray, columns: ndarray, values: ndarray, places: ndarray,
-    slope_address: int, lowest: float, threshold: float,
+def _score_rows(
+    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray,
+    places: ndarray, lowest: float, threshold: float,
     slope: ndarray, intercept: ndarray, start: ndarray, scores: ndarray,
 ) -> bool:  # fmt: skip
     n_classes = len(start)
     for i in range(len(scores)):
-        count = read_entries(layout, starts[i], starts[i + 1], columns, values, places)
+        count = read_entries(layout, starts[i], stops[i], columns, values, places)
         if count < 0:
             return False
-        for entry in range(count):
-            j, x = int(columns[entry]), values[entry]
-            for offset in range(0, 8 * min(n_classes, 32), LINE):
-                prefetch(slope_address + 8 * j * n_classes + offset)
-            if lowest <= x <= LARGEST:
-                values[entry] = x if threshold != threshold else x > threshold
-            elif x == x:
+        for entry in range(0 if tidy_entries(values, count, lowest, threshold) else count):
+            if not _mend(values, entry, lowest, intercept, int(columns[entry]), scores, i):
                 return False
-            else:
-                values[entry] = 0.0
-                _give_back(intercept, j, scores, i)
-        k = 0
+        k, columns[count] = 0, 0
         while k < n_classes:
-            if n_classes - k > 12:
-                k += _add_slopes(zeros(24), columns, values, count, slope, scores, i, k, 24)
+            if n_classes - k > 8:
+                k += _add_slopes(zeros(16), columns, values, count, slope, scores, i, k, 16)
             elif n_classes - k > 4:
-                k += _add_slopes(zeros(12), columns, values, count, slope, scores, i, k, 12)
+                k += _add_slopes(zeros(8), columns, values, count, slope, scores, i, k, 8)
             else:
                 k += _add_slopes(zeros(4), columns, values, count, slope, scores, i, k, 4)
         for k in range(n_classes):
@@ -144,11 +143,53 @@ def _add_slopes(
     score: Any, columns: ndarray, values: ndarray, count: int, slope: ndarray,
     scores: ndarray, row: int, k: int, width: int,
 ) -> int:  # fmt: skip
-    n_classes = scores.shape[1]
-    for entry in range(count):
-        score += load(slope, int(columns[entry]) * n_classes + k, score) * values[entry]
-    add_into(scores, row * n_classes + k, score, n_classes - k, 1)
+    """Two sums, so that neither waits for the other. An odd count meets the zero that follows it."""
+    n_classes, other, ahead = scores.shape[1], score, np.int64(slope.ctypes.data) + 8 * width
+    for entry in range(0, count, 2):
+        first = int(item(columns, entry)) * n_classes + k
+        second = int(item(columns, entry + 1)) * n_classes + k
+        for offset in range(LINE - 8, 8 * min(width, n_classes - k - width) + LINE - 8, LINE):
+            prefetch(ahead + 8 * first + offset)
+            prefetch(ahead + 8 * second + offset)
+        score += load(slope, first, score) * item(values, entry)
+        other += load(slope, second, score) * item(values, entry + 1)
+    add_into(scores, row * n_classes + k, score + other, n_classes - k, 1)
     return width
+
+
+@kernel
+def _score_columns(
+    layout: ndarray, starts: ndarray, stops: ndarray, rows: ndarray, values: ndarray,
+    places: ndarray, top: int, lowest: float, threshold: float,
+    slope: ndarray, intercept: ndarray, start: ndarray, scores: ndarray,
+) -> bool:  # fmt: skip
+    n_classes = len(start)
+    for j in range(len(starts)):
+        following = min(j + 4, len(starts) - 1)
+        fetch_entries(layout, starts[following], stops[following])
+        count = read_entries(layout, starts[j], stops[j], rows, values, places)
+        if count < 0 or (count and not top <= rows[0] <= rows[count - 1] < top + len(scores)):
+            return False
+        for entry in range(0 if tidy_entries(values, count, lowest, threshold) else count):
+            if not _mend(values, entry, lowest, intercept, j, scores, int(rows[entry]) - top):
+                return False
+        for k in range(0, n_classes, NARROW):
+            slopes = load(slope, j * n_classes + k, NARROW)
+            for entry in range(count):
+                at = (int(item(rows, entry)) - top) * n_classes + k
+                add_into(scores, at, slopes * item(values, entry), n_classes - k, 1)
+    return True
+
+
+@helper
+def _mend(
+    values: ndarray, entry: int, lowest: float, intercept: ndarray, j: int, scores: ndarray, i: int
+) -> bool:
+    """Skip a blank entry. False if the entry is out of range."""
+    if values[entry] != values[entry]:
+        values[entry] = 0.0
+        _give_back(intercept, j, scores, i)
+    return lowest <= values[entry] <= LARGEST
 
 
 @helper

@@ -35,6 +35,7 @@ _FINE, _OVERFLOW, _CANCELLED = range(3)
 def moments_of(numbers: Dense | Sparse, width: int, labels: Labels) -> ndarray | None:
     """None if a value is infinite or too large."""
     n_classes = len(labels.classes)
+    numbers = numbers.by_row() if isinstance(numbers, Sparse) else numbers
     moments = np.empty((n_classes, FIELDS, width))
     origins: float | ndarray = math.nan  # The first value met.
     for _ in range(2):
@@ -44,8 +45,7 @@ def moments_of(numbers: Dense | Sparse, width: int, labels: Labels) -> ndarray |
             _sum_dense(numbers.layout, labels.codes, labels.weights, sums)
         else:
             unstored = np.repeat(labels.totals()[:, None], width, axis=1)
-            arguments = numbers.layout, numbers.starts, *numbers.buffers()
-            if not _sum_sparse(*arguments, labels.codes, labels.weights, sums, unstored):
+            if not _sum_sparse(*numbers.entries(), labels.codes, labels.weights, sums, unstored):
                 return None
         outcome = _centre(sums, moments)
         if outcome != _CANCELLED:
@@ -82,7 +82,8 @@ def _sum_dense(layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarra
                     at = classes[top + i] * 4 * field + left + j
                     x = load(tile, i * PANEL + j, NARROW)
                     origin = load(sums, at + ORIGIN * field, NARROW)
-                    origin = where(origin == origin, origin, x)
+                    # Adding 0 keeps this from becoming a masked store, which AMD runs slowly.
+                    origin = where(origin == origin, origin, x) + 0.0
                     store(sums, at + ORIGIN * field, origin)
                     gap = where(x == x, x - origin, 0.0)
                     store(sums, at, load(sums, at, NARROW) + where(x == x, weight, 0.0))
@@ -93,13 +94,13 @@ def _sum_dense(layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarra
 
 @kernel
 def _sum_sparse(
-    layout: ndarray, starts: ndarray, columns: ndarray, values: ndarray, places: ndarray,
+    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray, places: ndarray,
     classes: ndarray, weights: ndarray, sums: ndarray, unstored: ndarray,
 ) -> bool:  # fmt: skip
     """As `_sum_dense`, over stored entries; each is taken off the weight of `unstored` zeros."""
     for i in range(len(classes)):
         k, weight = classes[i], weights[i] if len(weights) else 1.0
-        count = read_entries(layout, starts[i], starts[i + 1], columns, values, places)
+        count = read_entries(layout, starts[i], stops[i], columns, values, places)
         if count < 0:
             return False
         for entry in range(count if k >= 0 else 0):

@@ -14,7 +14,7 @@ from naivete.data.labels import Labels
 from naivete.data.table import Table
 from naivete.families.base import Evidence
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import WIDE, add_into, load, zeros
+from naivete.kernels.lanes import WIDE, add_into, item, load, put, zeros
 
 
 def starts_of(sizes: Any) -> ndarray:
@@ -56,12 +56,14 @@ class Tables(Evidence):
 def _count(
     slots: ndarray, starts: ndarray, classes: ndarray, weights: ndarray, counts: ndarray
 ) -> None:
-    for term in range(len(slots)):
-        start = starts[term]
+    # A row's terms go to different tables, so no count waits for the one before it.
+    for first in range(0, len(slots), 8):
         for i in range(len(classes)):
-            if classes[i] >= 0:
-                cell = np.uint64(classes[i]), np.uint64(start + slots[term, i])
-                counts[cell] += weights[i] if len(weights) else 1.0
+            if item(classes, i) >= 0:
+                base, weight = item(classes, i) * counts.shape[1], weights[i] if len(weights) else 1.0
+                for term in range(first, min(first + 8, len(slots))):
+                    at = base + item(starts, term) + item(slots, term * slots.shape[1] + i)
+                    put(counts, at, item(counts, at) + weight)
 
 
 @kernel
@@ -70,7 +72,7 @@ def _score(slots: ndarray, starts: ndarray, flat: ndarray, scores: ndarray) -> N
         k = 0
         while k < scores.shape[1]:
             if scores.shape[1] - k > 12:
-                k += _add_entries(zeros(28), slots, starts, flat, scores, i, k, 28)
+                k += _add_entries(zeros(16), slots, starts, flat, scores, i, k, 16)
             elif scores.shape[1] - k > 4:
                 k += _add_entries(zeros(12), slots, starts, flat, scores, i, k, 12)
             else:
@@ -84,6 +86,6 @@ def _add_entries(
 ) -> int:  # fmt: skip
     n_classes = scores.shape[1]
     for term in range(len(slots)):
-        score += load(flat, (starts[term] + slots[term, row]) * n_classes + k, score)
+        score += load(flat, (item(starts, term) + item(slots, term * slots.shape[1] + row)) * n_classes + k, score)
     add_into(scores, row * n_classes + k, score, n_classes - k, 1)
     return width

@@ -13,16 +13,18 @@ from naivete.data.table import Table
 from naivete.families.base import Block, Evidence, check_observed, remainder
 from naivete.families.linear import COUNTS, Linear, Reading
 from naivete.families.terms import Line, Term
-from naivete.kernels.jit import kernel
-from naivete.kernels.lanes import NARROW, WIDE, load, padded, store, total, where, zeros
+from naivete.kernels.jit import helper, kernel
+from naivete.kernels.lanes import NARROW, WIDE, item, load, padded, put, store, total, where, zeros
 from naivete.kernels.memory import (
     LARGEST,
     PANEL,
     TILE,
     fetch_ahead,
+    fetch_entries,
     read_entries,
     read_rows,
     scratch,
+    tidy_entries,
 )
 
 SUM, FILLED = range(2)  # Statistics are classes x these x features.
@@ -57,7 +59,12 @@ class Sums(Block):
             stats = np.ascontiguousarray(sums[..., :width])
         else:
             stats = self.empty(len(labels.classes))
-            fine = _sum_sparse(numbers.layout, numbers.starts, *numbers.buffers(), *rows, stats)
+            if numbers.by_column:
+                fine = _sum_columns(*numbers.entries(), numbers.top, *rows, stats)
+            else:
+                # Class by class, the sums in use fit the cache. Short integers sort in linear time.
+                order = np.argsort(labels.codes.astype(np.int16) * (stats.size > 2**18), kind="stable")
+                fine = _sum_rows(*numbers.entries(), order, *rows, stats)
         if not fine:
             table.refuse_numbers(self.features, self.reading.lowest)
         if self.fields > FILLED:  # The kernels count blanks, which are rarer.
@@ -110,7 +117,7 @@ def _sum_dense(
                 if classes[top + i] < 0:
                     continue
                 weight = weights[top + i] if len(weights) else 1.0
-                for j in range(width, PANEL if width % NARROW else width):
+                for j in range(width, width + -width % NARROW):
                     tile[i * PANEL + j] = 0.0  # Stale cells must not count as bad.
                 for j in range(0, width, NARROW):
                     at = classes[top + i] * fields * field + left + j
@@ -125,21 +132,53 @@ def _sum_dense(
 
 
 @kernel
-def _sum_sparse(
-    layout: ndarray, starts: ndarray, columns: ndarray, values: ndarray, places: ndarray,
-    classes: ndarray, weights: ndarray, lowest: float, threshold: float, sums: ndarray,
+def _sum_rows(
+    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray,
+    places: ndarray, order: ndarray, classes: ndarray, weights: ndarray,
+    lowest: float, threshold: float, sums: ndarray,
 ) -> bool:  # fmt: skip
-    for i in range(len(classes)):
-        k, weight = classes[i], weights[i] if len(weights) else 1.0
-        count = read_entries(layout, starts[i], starts[i + 1], columns, values, places)
+    for turn in range(len(order)):
+        i, following = order[turn], order[min(turn + 2, len(order) - 1)]
+        fetch_entries(layout, starts[following], stops[following])
+        count = read_entries(layout, starts[i], stops[i], columns, values, places)
         if count < 0:
             return False
+        tidy, k = tidy_entries(values, count, lowest, threshold), classes[i]
+        weight = weights[i] if len(weights) else 1.0
         for entry in range(count if k >= 0 else 0):
-            j, x = np.uint64(int(columns[entry])), values[entry]
-            if lowest <= x <= LARGEST:
-                sums[k, SUM, j] += weight * (x if threshold != threshold else x > threshold)
-            elif x == x:
+            x = item(values, entry)
+            if not _add(sums, k, int(item(columns, entry)), x, weight, tidy or lowest <= x <= LARGEST):
                 return False
-            elif sums.shape[1] > FILLED:
-                sums[k, FILLED, j] += weight
     return True
+
+
+@kernel
+def _sum_columns(
+    layout: ndarray, starts: ndarray, stops: ndarray, rows: ndarray, values: ndarray,
+    places: ndarray, top: int, classes: ndarray, weights: ndarray,
+    lowest: float, threshold: float, sums: ndarray,
+) -> bool:  # fmt: skip
+    for j in range(len(starts)):
+        following = min(j + 2, len(starts) - 1)
+        fetch_entries(layout, starts[following], stops[following])
+        count = read_entries(layout, starts[j], stops[j], rows, values, places)
+        if count < 0 or (count and not top <= rows[0] <= rows[count - 1] < top + len(classes)):
+            return False
+        tidy = tidy_entries(values, count, lowest, threshold)
+        for entry in range(count):
+            i, x = int(item(rows, entry)) - top, item(values, entry)
+            k, weight = item(classes, i), item(weights, i) if len(weights) else 1.0
+            if k >= 0 and not _add(sums, k, j, x, weight, tidy or lowest <= x <= LARGEST):
+                return False
+    return True
+
+
+@helper
+def _add(sums: ndarray, k: int, j: int, x: float, weight: float, in_range: bool) -> bool:
+    _, fields, field = sums.shape
+    at = k * fields * field + j
+    if in_range:
+        put(sums, at, item(sums, at) + weight * x)
+    elif fields > FILLED:
+        put(sums, at + field, item(sums, at + field) + weight)
+    return in_range or x != x

@@ -19,6 +19,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 DOUBLE, INT64, INT32 = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 NARROW = 4  # One register: for running across classes or columns.
 WIDE = 32  # Enough registers to hide arithmetic's latency: for running across rows.
+HALF = 16  # For formulas that need spare registers.
 
 
 def padded(count: int) -> int:
@@ -117,7 +118,29 @@ _lanewise(exp, 1, _emit_exp)
 
 
 def element_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    # Lanes are unrolled already. Unrolling them again spills registers, and is slow to compile.
+    builder.function.attributes.add("optsize")
     return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+@intrinsic
+def item(_: Any, array: Any, index: Any) -> Any:
+    """array.flat[index], without the cost of allowing for negative indices."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(element_pointer(context, builder, array, *values))
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def put(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """array.flat[index] = value, likewise."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], element_pointer(context, builder, array, *values[:2]))
+
+    return types.void(array, types.intp, array.dtype), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -17,7 +17,7 @@ from numba.np.arrayobj import populate_array
 from numpy import ndarray
 
 from naivete.kernels.jit import helper
-from naivete.kernels.lanes import DOUBLE, INT32, INT64, NARROW, WIDE, element_pointer
+from naivete.kernels.lanes import DOUBLE, HALF, INT32, INT64, NARROW, WIDE, element_pointer, item, load, put, store, total, where, zeros
 
 _READABLE = [np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u4", "u2", "u1")]
 DTYPE_CODES = {dtype: code for code, dtype in enumerate(_READABLE)}
@@ -34,7 +34,7 @@ LARGEST = 1e150  # Squares of anything larger overflow.
 def _emit_read(builder: Any, dtype: np.dtype, arguments: Any) -> None:
     source, step, _, count, out, out_step = arguments
     floats = {4: ir.FloatType(), 8: DOUBLE}
-    item = floats[dtype.itemsize] if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize)
+    cell = floats[dtype.itemsize] if dtype.kind == "f" else ir.IntType(8 * dtype.itemsize)
     widen = {"f": builder.fpext, "i": builder.sitofp, "u": builder.uitofp}[dtype.kind]
 
     def fetch(index: Any, kind: Any) -> Any:
@@ -43,23 +43,23 @@ def _emit_read(builder: Any, dtype: np.dtype, arguments: Any) -> None:
 
     def put(index: Any, value: Any, kind: Any) -> None:
         target = builder.gep(out, [builder.mul(index, out_step)])
-        value = value if item == DOUBLE else widen(value, kind)
+        value = value if cell == DOUBLE else widen(value, kind)
         builder.store(value, builder.bitcast(target, kind.as_pointer()), align=8)
 
-    items, doubles = ir.VectorType(item, NARROW), ir.VectorType(DOUBLE, NARROW)
+    cells, doubles = ir.VectorType(cell, NARROW), ir.VectorType(DOUBLE, NARROW)
     packed = builder.icmp_signed("==", out_step, INT64(1))
     bulk = builder.select(packed, builder.and_(count, INT64(-NARROW)), INT64(0))
     with builder.if_else(builder.icmp_signed("==", step, INT64(dtype.itemsize))) as (run, strided):
         with run, cgutils.for_range_slice(builder, INT64(0), bulk, INT64(NARROW)) as (index, _):
-            put(index, fetch(index, items), doubles)
+            put(index, fetch(index, cells), doubles)
         with strided, cgutils.for_range_slice(builder, INT64(0), bulk, INT64(NARROW)) as (index, _):
-            gathered = items(None)
+            gathered = cells(None)
             for lane in range(NARROW):
-                value = fetch(builder.add(index, INT64(lane)), item)
+                value = fetch(builder.add(index, INT64(lane)), cell)
                 gathered = builder.insert_element(gathered, value, INT32(lane))
             put(index, gathered, doubles)
     with cgutils.for_range_slice(builder, bulk, count, INT64(1)) as (index, _):
-        put(index, fetch(index, item), DOUBLE)
+        put(index, fetch(index, cell), DOUBLE)
 
 
 def _reader(module: Any) -> Any:
@@ -96,13 +96,12 @@ def read_strip(
 
 @intrinsic(prefer_literal=True)
 def scratch(_: Any, size: Any) -> Any:
-    """Zeros on the stack, which last until the kernel returns."""
+    """Uninitialised room on the stack, which lasts until the kernel returns."""
     kind, count = types.float64[::1], size.literal_value
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = cgutils.alloca_once(builder, DOUBLE, size=count)
         data.align = LINE
-        cgutils.memset(builder, data, INT64(8 * count), 0)
         array = context.make_array(kind)(context, builder)
         populate_array(array, data, [INT64(count)], [INT64(8)], INT64(8), meminfo=None)
         return array._getvalue()
@@ -129,9 +128,11 @@ def read_columns(layout: ndarray, top: int, rows: int, left: int, width: int, ti
     for j in range(width):
         step = layout[left + j, STEP]
         address = layout[left + j, ADDRESS] + top * step
-        read_strip(address, step, layout[left + j, DTYPE], rows, tile, j * WIDE, 1)
-        for i in range(rows, WIDE):
-            tile[j * WIDE + i] = tile[j * WIDE]
+        if rows < WIDE:
+            read_strip(address, step, layout[left + j, DTYPE], 1, tile, j * WIDE, 1)
+            store(tile, j * WIDE, zeros(WIDE) + item(tile, j * WIDE))
+        if rows > 1:
+            read_strip(address, step, layout[left + j, DTYPE], rows, tile, j * WIDE, 1)
 
 
 @helper
@@ -174,34 +175,56 @@ def fetch_ahead(layout: ndarray, top: int, left: int, width: int, part: int, par
 
 
 @helper
+def fetch_entries(layout: ndarray, start: int, stop: int) -> None:
+    """Prefetch a sparse row, or the start of a long one."""
+    for part in range(2):
+        step = layout[part, STEP]
+        for offset in range(start * step, min(stop, start + 128) * step, LINE):
+            prefetch(layout[part, ADDRESS] + offset)
+
+
+@helper
 def read_entries(
     layout: ndarray, start: int, stop: int, columns: ndarray, values: ndarray, places: ndarray
 ) -> int:
     """Copy one sparse row's entries, and count them; -1 if one lies outside the matrix.
 
     `layout` describes the matrix's indices and data, and `places` has one slot per column.
-    A column that the row lists twice gets the sum, as in a dense copy.
+    A column that the row lists twice gets the sum, as in a dense copy. Zeros follow the values.
     """
     count = stop - start
-    for part, out in ((0, columns), (1, values)):
-        step = layout[part, STEP]
-        read_strip(
-            layout[part, ADDRESS] + start * step, step, layout[part, DTYPE], count, out, 0, 1
-        )
-    disorder = 0
-    for entry in range(1, count):
-        disorder += columns[entry] <= columns[entry - 1]
-    if not disorder:
-        return count if count == 0 or (columns[0] >= 0 and columns[count - 1] < len(places)) else -1
-    kept = 0
-    for entry in range(count):
-        column = columns[entry]
-        if not 0 <= column < len(places):
-            return -1
-        place = places[int(column)]
-        if place < kept and columns[place] == column:
-            values[place] += values[entry]
-        else:
-            places[int(column)], columns[kept], values[kept] = kept, column, values[entry]
-            kept += 1
-    return kept
+    for part in range(2):
+        step, out = layout[part, STEP], values if part else columns
+        read_strip(layout[part, ADDRESS] + start * step, step, layout[part, DTYPE], count, out, 0, 1)
+    store(columns, count, zeros(HALF) + len(places))
+    rising = zeros(NARROW)
+    for entry in range(0, count, NARROW):
+        rising += load(columns, entry, NARROW) < load(columns, entry + 1, NARROW)
+    if total(rising) != count or (count and not 0 <= columns[0] <= columns[count - 1] < len(places)):
+        listed, count = count, 0
+        for entry in range(listed):
+            column, value = item(columns, entry), item(values, entry)
+            if not 0 <= column < len(places):
+                return -1
+            place = item(places, int(column))
+            if place < count and item(columns, place) == column:
+                values[place] += value
+            else:
+                put(places, int(column), count)
+                put(columns, count, column)
+                put(values, count, value)
+                count += 1
+    store(values, count, zeros(NARROW))
+    return count
+
+
+@helper
+def tidy_entries(values: ndarray, count: int, lowest: float, threshold: float) -> bool:
+    """Apply the threshold, unless it is NaN. False if some value is blank or out of range."""
+    odd = zeros(NARROW)
+    for entry in range(0, count, NARROW):
+        x = load(values, entry, NARROW)
+        odd += 1.0 - (x >= lowest) * (x <= LARGEST)
+        if threshold == threshold:
+            store(values, entry, where((x >= lowest) * (x <= LARGEST), x > threshold, x) + 0.0)
+    return total(odd) == 0

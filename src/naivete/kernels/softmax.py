@@ -5,10 +5,9 @@ import math
 from numpy import ndarray
 
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import NARROW, WIDE, exp, largest, load, maximum, store, total, zeros
+from naivete.kernels.lanes import HALF, NARROW, WIDE, exp, item, largest, load, maximum, put, store, total, zeros
 from naivete.kernels.memory import PANEL, TILE, scratch
 
-_RUN = 4 * NARROW
 
 
 @kernel
@@ -25,13 +24,13 @@ def normalise(scores: ndarray, prior: ndarray, as_logs: bool) -> None:
         rows = min(WIDE, n_rows - top)
         for i in range(rows):
             for k in range(n_classes):
-                tile[k * WIDE + i] = scores[top + i, k]
-        for at in range(0, rows, _RUN):
-            best, mass = zeros(_RUN) - math.inf, zeros(_RUN)
+                put(tile, k * WIDE + i, item(scores, (top + i) * n_classes + k))
+        for at in range(0, rows, HALF):
+            best, mass = zeros(HALF) - math.inf, zeros(HALF)
             for k in range(n_classes):
-                best = maximum(load(tile, k * WIDE + at, _RUN) + prior[k], best)
+                best = maximum(load(tile, k * WIDE + at, HALF) + prior[k], best)
             for k in range(n_classes):
-                behind = load(tile, k * WIDE + at, _RUN) + prior[k] - best
+                behind = load(tile, k * WIDE + at, HALF) + prior[k] - best
                 odds = exp(behind)
                 mass += odds
                 store(tile, k * WIDE + at, behind if as_logs else odds)
@@ -39,30 +38,30 @@ def normalise(scores: ndarray, prior: ndarray, as_logs: bool) -> None:
         for i in range(rows):
             shift, scale = (math.log(sums[i]), 1.0) if as_logs else (0.0, sums[i])
             for k in range(n_classes):
-                scores[top + i, k] = tile[k * WIDE + i] * scale + shift
+                put(scores, (top + i) * n_classes + k, item(tile, k * WIDE + i) * scale + shift)
 
 
 @helper
 def _normalise_row(scores: ndarray, i: int, prior: ndarray, as_logs: bool, spare: ndarray) -> None:
     n_classes = len(prior)
-    bulk, row = n_classes - n_classes % _RUN, i * n_classes
-    for k in range(_RUN):
+    bulk, row = n_classes - n_classes % HALF, i * n_classes
+    for k in range(HALF):
         spare[k] = scores[i, bulk + k] + prior[bulk + k] if bulk + k < n_classes else -math.inf
-    leaders = load(spare, 0, _RUN)
-    for k in range(0, bulk, _RUN):
-        leaders = maximum(load(scores, row + k, _RUN) + load(prior, k, _RUN), leaders)
+    leaders = load(spare, 0, HALF)
+    for k in range(0, bulk, HALF):
+        leaders = maximum(load(scores, row + k, HALF) + load(prior, k, HALF), leaders)
     best = largest(leaders)
-    behind = load(spare, 0, _RUN) - best
+    behind = load(spare, 0, HALF) - best
     mass = exp(behind)
     store(spare, 0, behind if as_logs else mass)
-    for k in range(0, bulk, _RUN):
-        behind = load(scores, row + k, _RUN) + load(prior, k, _RUN) - best
+    for k in range(0, bulk, HALF):
+        behind = load(scores, row + k, HALF) + load(prior, k, HALF) - best
         odds = exp(behind)
         mass += odds
         store(scores, row + k, behind if as_logs else odds)
     shift, scale = (-math.log(total(mass)), 1.0) if as_logs else (0.0, 1.0 / total(mass))
-    for k in range(0, bulk, _RUN):
-        store(scores, row + k, load(scores, row + k, _RUN) * scale + shift)
+    for k in range(0, bulk, HALF):
+        store(scores, row + k, load(scores, row + k, HALF) * scale + shift)
     for k in range(bulk, n_classes):
         scores[i, k] = spare[k - bulk] * scale + shift
 
@@ -73,7 +72,7 @@ def choose(scores: ndarray, prior: ndarray, chosen: ndarray) -> None:
     for i in range(len(scores)):
         best, leader = -math.inf, 0
         for k in range(len(prior)):
-            score = scores[i, k] + prior[k]
+            score = item(scores, i * len(prior) + k) + item(prior, k)
             leader = k if score > best else leader
             best = score if score > best else best
         chosen[i] = leader

@@ -40,43 +40,38 @@ class Scorer:
 
     def probabilities(self, table: Table, as_logs: bool = False) -> ndarray:
         result = np.zeros((table.n_rows, len(self.classes)))
-
-        def work(rows: Table, run: slice) -> None:
-            scores = result[run]
-            self._add_evidence(rows, scores, _NO_LEVEL)
-            normalise(scores, self.log_prior, as_logs)
-
-        self._in_runs(table, work)
-        return result
+        return self._in_runs(table, result, self._log_probabilities if as_logs else self._probabilities)
 
     def joint(self, table: Table) -> ndarray:
-        result = np.zeros((table.n_rows, len(self.classes)))
-
-        def work(rows: Table, run: slice) -> None:
-            level = np.zeros(rows.n_rows)
-            self._add_evidence(rows, result[run], level)
-            result[run] += self.log_prior
-            if level.any():
-                result[run] += level[:, None]
-
-        self._in_runs(table, work)
-        return result
+        return self._in_runs(table, np.zeros((table.n_rows, len(self.classes))), self._joint)
 
     def decisions(self, table: Table) -> ndarray:
         """Each row's class number. No array of all rows x classes is made."""
-        result = np.empty(table.n_rows, np.intp)
+        return self._in_runs(table, np.empty(table.n_rows, np.intp), self._decisions)
 
-        def work(rows: Table, run: slice) -> None:
-            scores = np.zeros((rows.n_rows, len(self.classes)))
-            self._add_evidence(rows, scores, _NO_LEVEL)
-            if self.costs is None:
-                choose(scores, self.log_prior, result[run])
-            else:
-                normalise(scores, self.log_prior, False)
-                result[run] = self.decide(scores)
+    def _probabilities(self, table: Table, scores: ndarray) -> None:
+        self._add_evidence(table, scores, _NO_LEVEL)
+        normalise(scores, self.log_prior, False)
 
-        self._in_runs(table, work)
-        return result
+    def _log_probabilities(self, table: Table, scores: ndarray) -> None:
+        self._add_evidence(table, scores, _NO_LEVEL)
+        normalise(scores, self.log_prior, True)
+
+    def _joint(self, table: Table, scores: ndarray) -> None:
+        level = np.zeros(table.n_rows)
+        self._add_evidence(table, scores, level)
+        scores += self.log_prior
+        if level.any():
+            scores += level[:, None]
+
+    def _decisions(self, table: Table, chosen: ndarray) -> None:
+        scores = np.zeros((table.n_rows, len(self.classes)))
+        if self.costs is None:
+            self._add_evidence(table, scores, _NO_LEVEL)
+            choose(scores, self.log_prior, chosen)
+        else:
+            self._probabilities(table, scores)
+            chosen[:] = self.decide(scores)
 
     def decide(self, probabilities: ndarray) -> ndarray:
         """The class with the least expected cost."""
@@ -95,20 +90,21 @@ class Scorer:
             for evidence, zeros in zip(part.by_term(table), counter.by_term(table)):
                 yield np.where(out & (zeros > 0), -np.inf, evidence)
 
-    def _in_runs(self, table: Table, work: Callable[[Table, slice], None]) -> None:
+    def _in_runs(self, table: Table, result: ndarray, work: Callable[[Table, ndarray], None]) -> ndarray:
         if table.n_rows <= 32:
             if table.n_rows:
-                work(table, slice(None))
-            return
+                work(table, result)
+            return result
         n_classes, cells = len(self.classes), max(1, table.cells_per_row)
         longest = min(_RUN_SCORES // n_classes, _RUN_CELLS // cells)
         runs = row_runs(table.n_rows, longest, (cells + 8) * (n_classes + 3) // 4, self.threads)
 
         def work_through(mine: Sequence[slice]) -> None:
             for run in mine:
-                work(table.slice(run.start, run.stop), run)
+                work(table.slice(run.start, run.stop), result[run])
 
         share_out(work_through, runs, self.threads)
+        return result
 
     def _add_evidence(self, table: Table, scores: ndarray, level: ndarray) -> None:
         for part in self.parts:

@@ -47,7 +47,7 @@ class Tally:
         size = sum(block.size(len(labels.classes)) for block in blocks)
         cells = table.cells_per_row
         threads = threads if table.n_rows * cells > size else 1
-        runs = row_runs(table.n_rows, max(_RUN_CELLS, 16 * size) // cells, cells, threads)
+        runs = row_runs(table.n_rows, max(_RUN_CELLS, 32 * size) // cells, cells, threads)
         return reduce(
             cls.add, share_out(lambda mine: reduce(cls.add, map(count, mine)), runs, threads)
         )
