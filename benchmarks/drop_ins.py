@@ -53,13 +53,15 @@ def as_words(y):
 
 big, mid = partial(measurements, 10**6, 50, 10), partial(measurements, 300_000, 40, 7)
 text, some_text = partial(documents, 200_000, 100_000, 20), partial(documents, 100_000, 50_000, 8)
-counts = partial(codes, 100_000, 200, 10, 4)
+counts, few = partial(codes, 100_000, 200, 10, 4), partial(codes, 150, 4, 3)
+wide, many = partial(codes, 2000, 10_000, 5), partial(codes, 20_000, 200, 1000)
+COUNTING = ("Multinomial", "Complement", "Bernoulli")
 CASES = [
     ("GaussianNB", "1M x 50, 10 classes", big),
     ("CategoricalNB", "1M x 30, 10 classes", partial(codes, 10**6, 30, 10)),
-    *[(f"{name}NB", "CSR 200k x 100k, 20 classes", text) for name in ("Multinomial", "Complement", "Bernoulli")],
+    *[(f"{name}NB", "CSR 200k x 100k, 20 classes", text) for name in COUNTING],
     ("GaussianNB", "Iris-sized", partial(measurements, 150, 4, 3)),
-    *[(f"{name}NB", "Iris-sized", partial(codes, 150, 4, 3)) for name in ("Categorical", "Multinomial", "Complement", "Bernoulli")],
+    *[(f"{name}NB", "Iris-sized", few) for name in ("Categorical", *COUNTING)],
     ("GaussianNB", "300k x 40, float32", changed(mid, lambda X: X.astype(np.float32))),
     ("GaussianNB", "300k x 40, Fortran order", changed(mid, np.asfortranarray)),
     ("GaussianNB", "300k x 40, pandas", changed(mid, as_pandas)),
@@ -76,9 +78,9 @@ CASES = [
     ("MultinomialNB", "dense 100k x 200, integers", counts),
     ("MultinomialNB", "dense 100k x 200, float64", changed(counts, np.float64)),
     ("MultinomialNB", "dense 100k x 200, float32", changed(counts, np.float32)),
-    ("MultinomialNB", "dense 2k x 10,000, 5 classes", changed(partial(codes, 2000, 10_000, 5), np.float64)),
+    ("MultinomialNB", "dense 2k x 10,000, 5 classes", changed(wide, np.float64)),
     ("MultinomialNB", "dense 1M x 5, 2 classes", partial(codes, 10**6, 5, 2)),
-    ("MultinomialNB", "dense 20k x 200, 1,000 classes", changed(partial(codes, 20_000, 200, 1000), np.float64)),
+    ("MultinomialNB", "dense 20k x 200, 1,000 classes", changed(many, np.float64)),
     ("BernoulliNB", "dense 100k x 200, booleans", changed(counts, lambda X: X > 1)),
     ("MultinomialNB", "CSR 100k x 50k, integers", changed(some_text, lambda X: X.astype(np.int64))),
     ("MultinomialNB", "CSR 100k x 50k, 2 classes", partial(documents, 100_000, 50_000, 2)),
@@ -153,7 +155,8 @@ def other_peers():
     tracemalloc.start()
     mine.fit(X, y)
     print(
-        f"\nThat fit allocates {tracemalloc.get_traced_memory()[1] / X.nbytes:.1%} of the input's size."
+        f"\nThat fit allocates {tracemalloc.get_traced_memory()[1] / X.nbytes:.1%} of the "
+        f"input's size."
     )
 
 

@@ -6,7 +6,10 @@ from typing import Any, NoReturn
 from naivete import __version__
 from naivete.errors import InputError
 
-_DATA = "files, globs or - for standard input: CSV and other delimited text, Parquet, Arrow, JSON, xlsx or ARFF"
+_DATA = (
+    "files, globs or - for standard input: CSV and other delimited text, Parquet, Arrow, JSON, "
+    "xlsx or ARFF"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -149,7 +152,8 @@ def _add_model(command: Any) -> None:
 def _add_labels(command: Any) -> None:
     command.add_argument(
         "--target", metavar="COL",
-        help="the column of labels (default: the model's; else the one called class, label or target; else the last)",
+        help="the column of labels (default: the model's; else the one called class, label or "
+        "target; else the last)",
     )  # fmt: skip
     command.add_argument("--weight", metavar="COL", help="a column of row weights")
 
@@ -168,7 +172,8 @@ def _add_model_options(command: Any) -> None:
     )
     group.add_argument(
         "--kind", action="append", default=[], metavar="COL=KIND",
-        help="gaussian, lognormal, poisson, histogram, categorical, bernoulli, multinomial, text, date or ignore (repeatable)",
+        help="gaussian, lognormal, poisson, histogram, categorical, bernoulli, multinomial, text, "
+        "date or ignore (repeatable)",
     )  # fmt: skip
     group.add_argument(
         "--prior",

@@ -57,7 +57,7 @@ def with_decisions(arguments: Namespace, settings: Settings, source: Files) -> S
     """With --prior and --cost, whose labels are matched to the data's."""
     if not (arguments.prior or arguments.cost):
         return settings
-    classes = as_classes(list(source.fold(lambda _, labels: set(labels.classes), set.union)))
+    classes = as_classes(list({c for _, labels in source.batches() for c in labels.classes}))
     priors, costs = _priors(arguments.prior, classes), _costs(arguments.cost, classes)
     return dataclasses.replace(
         settings, priors=priors or settings.priors, costs=costs or settings.costs

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy import ndarray
@@ -43,12 +43,12 @@ def code_array(array: ndarray) -> Coded:
     if array.dtype == object:
         # Rows mostly share a few objects, so their addresses nearly do for their values.
         memory = (ctypes.c_ssize_t * len(array)).from_address(address_of(array))
-        found = _code_bytes(np.frombuffer(memory, np.intp), most=max(64, len(array) // 16))
+        found = _code_bytes(np.ctypeslib.as_array(memory), most=max(64, len(array) // 16))
         if found is None:
             return code_objects(array.tolist())
         inner = code_objects(array[found[1]].tolist())
         return Coded(inner.codes.take(found[0]), inner.values)
-    codes, firsts = _code_bytes(array, most=len(array)) or ()
+    codes, firsts = cast("tuple[ndarray, ndarray]", _code_bytes(array, most=len(array)))
     values = array[firsts].tolist()
     return Coded(codes, values) if array.dtype.kind in "iub" else tidied(codes, values)
 

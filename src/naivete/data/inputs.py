@@ -78,7 +78,7 @@ def _from_series(column: Column, n_rows: int) -> Table:
 
 
 def _from_rows(rows: list[Any]) -> Table:
-    first = rows[0] if rows else None
+    first: Any = rows[0] if rows else None
     if isinstance(first, Mapping):
         if not all(isinstance(row, Mapping) for row in rows):
             raise InputError("X mixes dicts with other rows. Give every row in the same form.")

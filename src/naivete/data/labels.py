@@ -106,7 +106,8 @@ def as_weights(weights: Any, n_rows: int, first_row: int = 0) -> ndarray:
     if n_rows and not (array.min() >= 0 and array.max() < 1e100):
         row = int(np.argmin((array >= 0) & (array < 1e100)))
         raise InputError(
-            f"Row {first_row + row + 1} has the weight {array[row]}. Sample weights must be finite, below "
+            f"Row {first_row + row + 1} has the weight {array[row]}. Sample weights must be "
+            f"finite, below "
             "1e100 and not negative."
         )
     return array

@@ -71,7 +71,7 @@ class Dense:
 
 @kernel
 def _lay_out(matrix: ndarray, dtype: int, layout: ndarray) -> None:
-    """Compiled for each dtype, but tiny; asking NumPy for an address costs more than one row does."""
+    """Compiled for each dtype, but tiny. Asking NumPy for an address costs more than a row."""
     address, (down, across) = np.int64(matrix.ctypes.data), matrix.strides
     for j in range(len(layout)):
         layout[j, ADDRESS], layout[j, STEP], layout[j, DTYPE] = address + j * across, down, dtype

@@ -195,7 +195,9 @@ class SparseTable(Table):
 
     def _some(self, positions: Sequence[int]) -> Any:
         whole = self.n_rows == self.matrix.shape[0]
-        return (self.matrix if whole else self.matrix[self.top : self.top + self.n_rows])[:, positions]
+        return (self.matrix if whole else self.matrix[self.top : self.top + self.n_rows])[
+            :, positions
+        ]
 
     def column(self, position: int) -> Column:
         return ArrayColumn(self._some([position]).toarray()[:, 0])

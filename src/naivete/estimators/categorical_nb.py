@@ -99,7 +99,8 @@ class CategoricalNB(Discrete):
             )
         if fewest.shape not in ((), (width,)):
             raise InputError(
-                f"'min_categories' should have shape ({width},) when an array-like is provided. Got {fewest.shape} instead."
+                f"'min_categories' should have shape ({width},) when an array-like is provided. "
+                f"Got {fewest.shape} instead."
             )
         return np.broadcast_to(fewest, width)
 

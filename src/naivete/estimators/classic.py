@@ -84,12 +84,15 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         afresh = not hasattr(self, "classes_")
         if classes is None and afresh:
             raise InputError("classes must be passed on the first call to partial_fit.")
-        if classes is not None and not afresh and not np.array_equal(classes, self.classes_):
-            if self._labels(classes, len(classes), None).classes != self._state.tally.classes:
-                raise InputError(
-                    f"`classes={classes!r}` is not the same as on last call to partial_fit, was: "
-                    f"{self.classes_!r}"
-                )
+        differ = classes is not None and not afresh and not np.array_equal(classes, self.classes_)
+        if (
+            differ
+            and self._labels(classes, len(classes), None).classes != self._state.tally.classes
+        ):
+            raise InputError(
+                f"`classes={classes!r}` is not the same as on last call to partial_fit, was: "
+                f"{self.classes_!r}"
+            )
         return self._learn(X, y, classes, sample_weight, afresh)
 
     def _learn(self, X: Any, y: Any, classes: Any, weights: Any, afresh: bool) -> Self:
@@ -147,9 +150,8 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             return table
         own = self.__dict__
         known = own.get("feature_names_in_")
-        if table.named or known is not None:
-            if (None if known is None else tuple(known)) != _names_of(table):
-                validate_data(self, X, reset=False, skip_check_array=True)  # For its messages.
+        if (None if known is None else tuple(known)) != _names_of(table):
+            validate_data(self, X, reset=False, skip_check_array=True)  # For its messages.
         if "n_features_in_" in own and len(table.names) != own["n_features_in_"]:
             raise InputError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
@@ -172,7 +174,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _remember_names(self, table: Table) -> None:
         self.n_features_in_ = len(table.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if (names := _names_of(table)) is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
 

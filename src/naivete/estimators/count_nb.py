@@ -74,7 +74,7 @@ class MultinomialNB(_Counting):
 
 
 class ComplementNB(_Counting):
-    __doc__ = f"""Naive Bayes for counts, scored against all the other classes' (Rennie et al., 2003).
+    __doc__ = f"""Naive Bayes for counts, against all the other classes' (Rennie et al., 2003).
 
     The observed class rates play no part, but a `class_prior` does.
 

@@ -54,7 +54,8 @@ class Discrete(Classic):
         if self.force_alpha or np.min(alpha) >= _SMALLEST_ALPHA:
             return alpha
         warnings.warn(
-            f"alpha too small will result in numeric errors, setting alpha = {_SMALLEST_ALPHA:.1e}. "
+            f"alpha too small will result in numeric errors, setting alpha = "
+            f"{_SMALLEST_ALPHA:.1e}. "
             "Use `force_alpha=True` to keep alpha unchanged.",
             stacklevel=5,
         )

@@ -135,7 +135,9 @@ def _score_dense(
                             z = _standardised(tile, j * WIDE + at, curves, first + 3 * j)
                             score -= z * z
                             peaks += item(curves, first + 3 * j + PEAK)
-                    add_into(scores, (top + at) * n_classes + k, score + peaks, rows - at, n_classes)
+                    add_into(
+                        scores, (top + at) * n_classes + k, score + peaks, rows - at, n_classes
+                    )
     return True
 
 
@@ -146,8 +148,8 @@ def _standardised(tile: ndarray, at: int, curves: ndarray, curve: int) -> Any:
 
 @kernel
 def _score_sparse(
-    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray, places: ndarray,
-    curves: ndarray, reaches: ndarray, at_zero: ndarray, filled: ndarray,
+    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray,
+    places: ndarray, curves: ndarray, reaches: ndarray, at_zero: ndarray, filled: ndarray,
     scores: ndarray, level: ndarray,
 ) -> bool:  # fmt: skip
     for i in range(len(scores)):

@@ -218,7 +218,7 @@ class Categorical(Block):
 
 
 def _without_empty_levels(stats: Counts) -> Counts:
-    used = stats.counts.any(axis=0)
+    used = np.asarray(stats.counts.any(axis=0))
     used[stats.starts[:-1] + UNSEEN_SLOT] = used[stats.starts[:-1] + BLANK_SLOT] = True
     if used.all():
         return stats

@@ -11,7 +11,18 @@ from naivete.data.table import Positions, Table
 from naivete.families.base import Evidence
 from naivete.families.slots import by_class
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import HALF, NARROW, WIDE, add_into, item, load, store, total, where, zeros
+from naivete.kernels.lanes import (
+    HALF,
+    NARROW,
+    WIDE,
+    add_into,
+    item,
+    load,
+    store,
+    total,
+    where,
+    zeros,
+)
 from naivete.kernels.memory import (
     LARGEST,
     LINE,
@@ -104,9 +115,7 @@ def _score_dense(
                 fetch_ahead(layout, top, left, width, k, n_classes)
                 score = zeros(WIDE) + (0.0 if left else start[k])
                 for j in range(width):
-                    score += (
-                        load(tile, j * WIDE, WIDE) * item(slope, (left + j) * n_classes + k)
-                    )
+                    score += load(tile, j * WIDE, WIDE) * item(slope, (left + j) * n_classes + k)
                 add_into(scores, top * n_classes + k, score, rows, n_classes)
     return True
 
@@ -143,7 +152,7 @@ def _add_slopes(
     score: Any, columns: ndarray, values: ndarray, count: int, slope: ndarray,
     scores: ndarray, row: int, k: int, width: int,
 ) -> int:  # fmt: skip
-    """Two sums, so that neither waits for the other. An odd count meets the zero that follows it."""
+    """Two sums, so that neither waits for the other. An odd count meets the zero after it."""
     n_classes, other, ahead = scores.shape[1], score, np.int64(slope.ctypes.data) + 8 * width
     for entry in range(0, count, 2):
         first = int(item(columns, entry)) * n_classes + k

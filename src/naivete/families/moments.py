@@ -94,8 +94,8 @@ def _sum_dense(layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarra
 
 @kernel
 def _sum_sparse(
-    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray, places: ndarray,
-    classes: ndarray, weights: ndarray, sums: ndarray, unstored: ndarray,
+    layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray,
+    places: ndarray, classes: ndarray, weights: ndarray, sums: ndarray, unstored: ndarray,
 ) -> bool:  # fmt: skip
     """As `_sum_dense`, over stored entries; each is taken off the weight of `unstored` zeros."""
     for i in range(len(classes)):

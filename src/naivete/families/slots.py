@@ -60,7 +60,10 @@ def _count(
     for first in range(0, len(slots), 8):
         for i in range(len(classes)):
             if item(classes, i) >= 0:
-                base, weight = item(classes, i) * counts.shape[1], weights[i] if len(weights) else 1.0
+                base, weight = (
+                    item(classes, i) * counts.shape[1],
+                    weights[i] if len(weights) else 1.0,
+                )
                 for term in range(first, min(first + 8, len(slots))):
                     at = base + item(starts, term) + item(slots, term * slots.shape[1] + i)
                     put(counts, at, item(counts, at) + weight)
@@ -86,6 +89,10 @@ def _add_entries(
 ) -> int:  # fmt: skip
     n_classes = scores.shape[1]
     for term in range(len(slots)):
-        score += load(flat, (item(starts, term) + item(slots, term * slots.shape[1] + row)) * n_classes + k, score)
+        score += load(
+            flat,
+            (item(starts, term) + item(slots, term * slots.shape[1] + row)) * n_classes + k,
+            score,
+        )
     add_into(scores, row * n_classes + k, score, n_classes - k, 1)
     return width

@@ -63,7 +63,9 @@ class Sums(Block):
                 fine = _sum_columns(*numbers.entries(), numbers.top, *rows, stats)
             else:
                 # Class by class, the sums in use fit the cache. Short integers sort in linear time.
-                order = np.argsort(labels.codes.astype(np.int16) * (stats.size > 2**18), kind="stable")
+                order = np.argsort(
+                    labels.codes.astype(np.int16) * (stats.size > 2**18), kind="stable"
+                )
                 fine = _sum_rows(*numbers.entries(), order, *rows, stats)
         if not fine:
             table.refuse_numbers(self.features, self.reading.lowest)
@@ -147,7 +149,9 @@ def _sum_rows(
         weight = weights[i] if len(weights) else 1.0
         for entry in range(count if k >= 0 else 0):
             x = item(values, entry)
-            if not _add(sums, k, int(item(columns, entry)), x, weight, tidy or lowest <= x <= LARGEST):
+            if not _add(
+                sums, k, int(item(columns, entry)), x, weight, tidy or lowest <= x <= LARGEST
+            ):
                 return False
     return True
 

@@ -51,7 +51,8 @@ class Evaluation:
             for c in facts["classes"]
         ]
         document: list[str | Grid] = [
-            f"{self.method}, {counted(facts['rows'], 'row')}. The baseline always answers the majority class, {facts['baseline']['label']}.",
+            f"{self.method}, {counted(facts['rows'], 'row')}. The baseline always answers the "
+            f"majority class, {facts['baseline']['label']}.",
             Grid(["", "model", "baseline"], scores),
             *limited(["class", "rows", "precision", "recall"], by_class),
         ]

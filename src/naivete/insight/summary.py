@@ -124,7 +124,8 @@ def column_table(model: Model, column: Name) -> dict[str, list[Any]]:
         position = position_of(column, model.plan.columns)
     if not parts:
         raise InputError(
-            f"Column {shown(column)} is ignored ({model.plan.reasons[position]}), so it has no table."
+            f"Column {shown(column)} is ignored ({model.plan.reasons[position]}), so it has "
+            f"no table."
         )
     joined: dict[str, list[Any]] = {}
     for transform, table in parts:

@@ -39,7 +39,7 @@ def as_html(document: Document) -> str:
     parts = (
         f"<p>{html.escape(printable(part))}</p>"
         if isinstance(part, str)
-        else f"<table>{row(part.header, 'th')}{''.join(row(cells, 'td') for cells in part.rows)}</table>"
+        else f"<table>{row(part.header, 'th')}{''.join(row(r, 'td') for r in part.rows)}</table>"
         for part in document
     )
     # Jupyter would typeset what lies between two dollar signs.
@@ -47,7 +47,7 @@ def as_html(document: Document) -> str:
 
 
 def _aligned(grid: Grid) -> str:
-    columns = []
+    columns: list[list[str]] = []
     for name, *cells in zip(grid.header, *grid.rows):
         texts = [cell_text(cell) for cell in (name, *cells)]
         numeric = bool(columns) and all(text[-1:] in "0123456789%" for text in texts[1:])

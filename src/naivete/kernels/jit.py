@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, and keep the machine code on disk where there is room for it."""
     compiled = numba.njit(**_OPTIONS)(function)
     folder = _cache_folder()

@@ -17,7 +17,22 @@ from numba.np.arrayobj import populate_array
 from numpy import ndarray
 
 from naivete.kernels.jit import helper
-from naivete.kernels.lanes import DOUBLE, HALF, INT32, INT64, NARROW, WIDE, element_pointer, item, load, put, store, total, where, zeros
+from naivete.kernels.lanes import (
+    DOUBLE,
+    HALF,
+    INT32,
+    INT64,
+    NARROW,
+    WIDE,
+    element_pointer,
+    item,
+    load,
+    put,
+    store,
+    total,
+    where,
+    zeros,
+)
 
 _READABLE = [np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u4", "u2", "u1")]
 DTYPE_CODES = {dtype: code for code, dtype in enumerate(_READABLE)}
@@ -195,12 +210,16 @@ def read_entries(
     count = stop - start
     for part in range(2):
         step, out = layout[part, STEP], values if part else columns
-        read_strip(layout[part, ADDRESS] + start * step, step, layout[part, DTYPE], count, out, 0, 1)
+        read_strip(
+            layout[part, ADDRESS] + start * step, step, layout[part, DTYPE], count, out, 0, 1
+        )
     store(columns, count, zeros(HALF) + len(places))
     rising = zeros(NARROW)
     for entry in range(0, count, NARROW):
         rising += load(columns, entry, NARROW) < load(columns, entry + 1, NARROW)
-    if total(rising) != count or (count and not 0 <= columns[0] <= columns[count - 1] < len(places)):
+    if total(rising) != count or (
+        count and not 0 <= columns[0] <= columns[count - 1] < len(places)
+    ):
         listed, count = count, 0
         for entry in range(listed):
             column, value = item(columns, entry), item(values, entry)

@@ -5,9 +5,21 @@ import math
 from numpy import ndarray
 
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import HALF, NARROW, WIDE, exp, item, largest, load, maximum, put, store, total, zeros
+from naivete.kernels.lanes import (
+    HALF,
+    NARROW,
+    WIDE,
+    exp,
+    item,
+    largest,
+    load,
+    maximum,
+    put,
+    store,
+    total,
+    zeros,
+)
 from naivete.kernels.memory import PANEL, TILE, scratch
-
 
 
 @kernel

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from itertools import pairwise
 from typing import TypeVar
 
 import numba
@@ -38,7 +39,7 @@ def share_out(
     if threads <= 1:
         return [work(jobs)]
     cuts = [len(jobs) * part // threads for part in range(threads + 1)]
-    others = [_pool().submit(work, jobs[start:stop]) for start, stop in zip(cuts[1:], cuts[2:])]
+    others = [_pool().submit(work, jobs[start:stop]) for start, stop in pairwise(cuts[1:])]
     try:
         first = work(jobs[: cuts[1]])
     finally:

@@ -40,7 +40,9 @@ class Scorer:
 
     def probabilities(self, table: Table, as_logs: bool = False) -> ndarray:
         result = np.zeros((table.n_rows, len(self.classes)))
-        return self._in_runs(table, result, self._log_probabilities if as_logs else self._probabilities)
+        return self._in_runs(
+            table, result, self._log_probabilities if as_logs else self._probabilities
+        )
 
     def joint(self, table: Table) -> ndarray:
         return self._in_runs(table, np.zeros((table.n_rows, len(self.classes))), self._joint)
@@ -81,7 +83,7 @@ class Scorer:
 
     def by_term(self, table: Table) -> Iterator[ndarray]:
         """Each block's terms in turn, rows x classes. A term that rules a class out gives -inf."""
-        out = self._ruled_out(table)[0] if self.unsmoothed else None
+        out = self._ruled_out(table)[0] if self.unsmoothed else False
         for index, part in enumerate(self.parts):
             counter = self.zero_counters[index] if self.unsmoothed else None
             if counter is None:
@@ -90,7 +92,9 @@ class Scorer:
             for evidence, zeros in zip(part.by_term(table), counter.by_term(table)):
                 yield np.where(out & (zeros > 0), -np.inf, evidence)
 
-    def _in_runs(self, table: Table, result: ndarray, work: Callable[[Table, ndarray], None]) -> ndarray:
+    def _in_runs(
+        self, table: Table, result: ndarray, work: Callable[[Table, ndarray], None]
+    ) -> ndarray:
         if table.n_rows <= 32:
             if table.n_rows:
                 work(table, result)

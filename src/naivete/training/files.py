@@ -50,8 +50,8 @@ def training_files(
     reader = Reader(paths, options, Expected(kinds=kinds, names=names))
     for name in reader.names if isinstance(declared, str) else ():
         reader.want(name, str(declared))
-    for name in kinds:
-        position_of(name, reader.names)
+    for column in kinds:
+        position_of(column, reader.names)
     return Files(reader, target, weight)
 
 
@@ -146,6 +146,6 @@ def _looks_like_labels(cells: pl.Series) -> bool:
 
 
 def _is_prose(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and bool(
-        cells.str.contains(r"\S\s+\S|[^\x00-\x7f]").mean() > 0.5
-    )  # type: ignore[operator]
+    if cells.dtype != pl.String:
+        return False
+    return 2 * cells.str.contains(r"\S\s+\S|[^\x00-\x7f]").sum() > cells.count()

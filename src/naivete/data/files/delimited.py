@@ -56,7 +56,8 @@ class DelimitedFile(GridFile):
         for text, _ in decoding.text_blocks(self, _HEAD):
             if text[:4096].count("\0") > 16:
                 self.refuse(
-                    "it is not text in a known encoding. Save it as CSV in UTF-8, or give --encoding."
+                    "it is not text in a known encoding. Save it as CSV in UTF-8, or give "
+                    "--encoding."
                 )
             lines += text[:-1].split("\n")
             size += len(text)
@@ -137,7 +138,7 @@ class DelimitedFile(GridFile):
     ) -> RawBatch | None:
         """The block through polars, or None if it holds anything that needs care."""
         separator, width, header = self.separator, len(self.names), self.heading.header
-        if not text or separator.isspace() and separator != "\t" or not separator.isascii():
+        if not text or (separator.isspace() and separator != "\t") or not separator.isascii():
             return None
         mark = re.escape(separator).replace("\\\t", "\\t")
         cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)' if '"' in text else rf"[^\n{mark}]*"

@@ -62,10 +62,10 @@ class GridFile(RawFile):
         if end and len(rows) - end > 1:
             self._leave_out("empty", len(rows) - end)
             del rows[end:]
-        if end > 2 and _TOTAL.fullmatch(first := rows[end - 1][0].strip()):
-            if all(row[0].strip() != first for row in rows[: end - 1]):
-                self._leave_out("totals")
-                del rows[end - 1 :]
+        first = rows[end - 1][0].strip() if end > 2 else ""
+        if _TOTAL.fullmatch(first) and all(row[0].strip() != first for row in rows[: end - 1]):
+            self._leave_out("totals")
+            del rows[end - 1 :]
 
     def _leave_out(self, reason: str, rows: int = 1) -> None:
         self.left_out[reason] = self.left_out.get(reason, 0) + rows

@@ -96,7 +96,7 @@ def _is_row(line: str) -> bool:
 
 
 def _flattened(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in row.items():
         flat |= (
             _flattened(value, f"{prefix}{name}.")

@@ -4,10 +4,15 @@ import polars as pl
 
 _MONEY = r"\p{Sc}|R\$|US\$|kr\.?|zł|CHF|EUR|USD|GBP"
 _GROUPS = r"[ '’]"
+_LEAD, _POWER = r"[1-9]\d{0,2}", r"(?:[eE][-+]?\d+)?"
+_WHOLE = {  # Indian numbers have pairs of digits before the last three.
+    ".": rf"(?:{_LEAD}(?:(?:,\d{{2}})*(?:,\d{{3}})+|(?:{_GROUPS}\d{{3}})+)|\d+)",
+    ",": rf"(?:{_LEAD}(?:(?:\.\d{{3}})+|(?:{_GROUPS}\d{{3}})+)|\d+)",
+}
 _STYLES = {
-    ".": rf"^[-+]?(?:(?:[1-9]\d{{0,2}}(?:(?:,\d{{2}})*(?:,\d{{3}})+|(?:{_GROUPS}\d{{3}})+)|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?$",
-    ",": rf"^[-+]?(?:(?:[1-9]\d{{0,2}}(?:(?:\.\d{{3}})+|(?:{_GROUPS}\d{{3}})+)|\d+)(?:,\d+)?|,\d+)(?:[eE][-+]?\d+)?$",
-}  # fmt: skip
+    ".": rf"^[-+]?(?:{_WHOLE['.']}(?:\.\d*)?|\.\d+){_POWER}$",
+    ",": rf"^[-+]?(?:{_WHOLE[',']}(?:,\d+)?|,\d+){_POWER}$",
+}
 UNIT = r"[\d.] ?([\p{L}°][\p{L}°/]{0,7}[23]?)$"
 
 

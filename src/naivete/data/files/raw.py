@@ -1,4 +1,4 @@
-"""What each format gives the reader: rows in batches, typed only as far as the format types them."""
+"""What each format gives the reader: batches of rows, typed only as the format types them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import polars as pl
+from numpy import ndarray
 
 from naivete.data.files.options import MOST_COLUMNS, Expected, Options
 from naivete.errors import InputError, shown
@@ -14,7 +15,7 @@ from naivete.errors import InputError, shown
 @dataclass
 class RawBatch:
     frame: pl.DataFrame
-    places: Sequence[int]  # Each row's line, or its number where the format has no lines.
+    places: Sequence[int] | ndarray  # Each row's line; its number, if there are no lines.
     done: float = 1.0  # The share of the file read so far.
 
 

@@ -74,7 +74,8 @@ class Reader:
             odd = [n for n, at in zip(self.names, found) if at is None]
             odd += [name for at, name in enumerate(file.names) if at not in found]
             file.refuse(
-                f"its columns differ from those of {shown(self.files[0].title)}: {listed(odd)}. Files read together must have the same columns."
+                f"its columns differ from those of {shown(self.files[0].title)}: {listed(odd)}. "
+                f"Files read together must have the same columns."
             )
         return {name: file.names[at] for name, at in zip(self.names, found) if at is not None}
 
@@ -97,7 +98,7 @@ class Reader:
         if self._only_batch is not None:
             yield from self._only_batch
             return
-        seen, wanted = [], self.wanted or self.names[:1]
+        seen, wanted = list[tuple[RawFile, RawBatch]](), self.wanted or self.names[:1]
         for number, (file, renames) in enumerate(zip(self.files, self.renames)):
             own = [renames[name] for name in wanted]
             for batch in file.batches(own, {renames[name] for name in floats}):
@@ -165,7 +166,8 @@ class Reader:
             choice = (
                 "day and month cannot be told apart. Give --dates day-first or --dates month-first"
                 if reading.holds == DATE
-                else "it is ambiguous whether that marks decimals or thousands. Give --decimal , or --decimal ."
+                else "it is ambiguous whether that marks decimals or thousands. Give --decimal , "
+                "or --decimal ."
             )
             self.files[0].refuse(f"column {shown(name)} has {shown(reading.example)}, and {choice}")
 
@@ -259,7 +261,8 @@ class Reader:
             if reading.spelling and reading.spelling.merged and reading.spelling.merging:
                 word, value = next(iter(reading.spelling.merged.items()))
                 lines.append(
-                    f"In {shown(name)}, read {shown(word)} as {shown(value)}, and the like (--exact-case keeps them apart)."
+                    f"In {shown(name)}, read {shown(word)} as {shown(value)}, and the like "
+                    f"(--exact-case keeps them apart)."
                 )
         return lines
 

@@ -86,14 +86,15 @@ def _without_blanks(cells: pl.Series, options: Options) -> pl.Series:
 
 def _as_numbers(filled: pl.Series, required: bool, options: Options) -> Reading | None:
     if not required and (
-        number_styles.has_leading_zeros(filled) or filled.str.contains(r"\d").mean() < 0.5
-    ):  # type: ignore[operator]
+        number_styles.has_leading_zeros(filled)
+        or 2 * filled.str.contains(r"\d").sum() < len(filled)
+    ):
         return None
     if not filled.cast(pl.Float64, strict=False).has_nulls() and options.decimal != ",":
         # 1.234 alone could have a thousands point; any other cell with a point settles it.
         pointed = filled.filter(filled.str.contains(".", literal=True))
         proven = not pointed.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").all()
-        styles = (".",) if proven or options.decimal else (".", ",")
+        styles: tuple[str, ...] = (".",) if proven or options.decimal else (".", ",")
         return Reading(
             NUMBER, styles, proven, plain=True, example=pointed[0] if len(pointed) else ""
         )
@@ -113,7 +114,7 @@ def _as_numbers(filled: pl.Series, required: bool, options: Options) -> Reading 
     both = len(read) == 2 and not (read["."].is_null() & read[","].is_null()).any()
     if not (required or both or strays_among_numbers(numbers.n_unique(), len(numbers), fewest)):
         return None
-    differing = filled.filter(read["."] != read[","]) if len(styles) == 2 else []
+    differing = filled.filter(read[styles[0]] != read[styles[-1]])
     return Reading(
         NUMBER, styles, len(styles) == 1, unit=unit, example=differing[0] if len(differing) else ""
     )
@@ -177,7 +178,8 @@ def read(cells: pl.Series, reading: Reading, options: Options) -> pl.Series:
         )
         raise BadCell(
             row,
-            f"column {shown(cells.name)} has {shown(filled[row])}, which is not a {reading.holds}{mark}. "
+            f"column {shown(cells.name)} has {shown(filled[row])}, which is not a "
+            f"{reading.holds}{mark}. "
             "Correct the cell, mark it as blank with --missing, or train with the column as "
             "categorical (--kind).",
         )

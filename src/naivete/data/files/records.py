@@ -73,9 +73,9 @@ def _with_quotes(
         cells = next(reader)
     except csv.Error as error:
         ran_out = "end of data" in str(error)
-        if (reader.line_num > 1 or ran_out) and not (separator == "\t" and fits):
-            if ran_out or separator not in (ALIGNED, WHOLE_LINE):
-                raise OpenQuote(index if ran_out else -1 - index) from None
+        unclosed = ran_out or (reader.line_num > 1 and separator not in (ALIGNED, WHOLE_LINE))
+        if unclosed and not (separator == "\t" and fits):
+            raise OpenQuote(index if ran_out else -1 - index) from None
         return literal, 1
     # In label-tab-message files, quotes in two messages can look like one cell of many lines.
     swallowed = lines[index + 1 : index + reader.line_num]

@@ -14,7 +14,8 @@ from naivete.data.files.options import Options
 from naivete.data.values import by_folded, folded
 
 _BLANKS = {
-    "?", "NA", "N/A", "n/a", "N/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "Null", "\\N",
+    "?", "NA", "N/A", "n/a", "N/a", "#N/A", "<NA>", "NaN", "nan", "NAN",
+    "null", "NULL", "Null", "\\N",
 }  # fmt: skip
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?")

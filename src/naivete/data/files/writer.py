@@ -56,7 +56,7 @@ def _write_delimited(frames: Iterable[pl.DataFrame], file: IO[bytes], separator:
 
 
 def _inert(column: pl.Series, terminal: bool) -> pl.Series:
-    """Text that a spreadsheet would run gets a leading apostrophe; a terminal's codes are escaped."""
+    """Text that a spreadsheet would run gets an apostrophe; a terminal's codes are escaped."""
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     column = column.cast(pl.String)

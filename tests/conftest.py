@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from naivete.cli.main import main
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None,
+    suppress_health_check=list(HealthCheck),
+)  # fmt: skip
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Public data sets, which are not part of the project."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def naivete(capfd, tmp_path, monkeypatch):
+    """Run a command in an empty folder. It must succeed, unless `code` says otherwise."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, code=0):
+        capfd.readouterr()
+        outcome = Outcome(main(list(map(str, words))), *capfd.readouterr())
+        assert outcome.code == code, outcome.err
+        return outcome
+
+    return run
