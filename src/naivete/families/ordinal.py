@@ -11,7 +11,7 @@ from naivete.data.labels import Labels
 from naivete.data.table import Table
 from naivete.families.categorical import Categorical, Counts, starts_for
 from naivete.families.terms import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
-from naivete.kernels.jit import kernel
+from naivete.kernels.jit import helper, kernel
 from naivete.kernels.lanes import WIDE, largest, load, maximum, store, total, where, zeros
 from naivete.kernels.memory import LARGEST, PANEL, TILE, fetch_ahead, read_columns, scratch
 
@@ -27,7 +27,8 @@ class Ordinal(Categorical):
     def _slots(self, table: Table, sizes: ndarray, most: float) -> tuple[ndarray, ndarray]:
         slots = np.empty((len(sizes), table.n_rows + -table.n_rows % WIDE), np.int32)
         highest = np.full(len(sizes), -1.0)
-        fine = _place(table.dense(self.features).layout, table.n_rows, sizes, slots, highest)
+        numbers = table.dense(self.features)  # Named, to keep a converted copy alive.
+        fine = _place(numbers.layout, table.n_rows, sizes, slots, highest)
         if not fine or highest.max() > most:
             table.refuse_numbers(self.features, 0.0, most)
         return slots, highest
@@ -70,9 +71,16 @@ def _place(layout: ndarray, n_rows: int, sizes: ndarray, slots: ndarray, highest
                 fetch_ahead(layout, top, left, width, j - left, width)
                 x = load(tile, (j - left) * WIDE, WIDE)
                 negative += x < 0.0
+                x = _floor(x)  # Else 0.3 / 0.1 + FIRST_SLOT rounds up, and out of the table.
                 highest[j] = largest(maximum(x, highest[j]))
                 other = where(x == x, UNSEEN_SLOT, BLANK_SLOT)
                 store(slots, j * slots.shape[1] + top, where(x < sizes[j], x + FIRST_SLOT, other))
             if total(negative):
                 return False
     return True
+
+
+@helper
+def _floor(x: Any) -> Any:
+    nearest = x + 2.0**52 - 2.0**52
+    return nearest - (nearest > x)
