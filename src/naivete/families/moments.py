@@ -44,8 +44,8 @@ def moments_of(numbers: Dense | Sparse, width: int, labels: Labels) -> ndarray |
         if isinstance(numbers, Dense):
             _sum_dense(numbers.layout, labels.codes, labels.weights, sums)
         else:
-            unstored = np.repeat(labels.totals()[:, None], width, axis=1)
-            if not _sum_sparse(*numbers.entries(), labels.codes, labels.weights, sums, unstored):
+            stored = np.zeros((n_classes, width))
+            if not _sum_sparse(*numbers.entries(), labels.codes, labels.weights, sums, stored):
                 return None
         outcome = _centre(sums, moments)
         if outcome != _CANCELLED:
@@ -55,7 +55,8 @@ def moments_of(numbers: Dense | Sparse, width: int, labels: Labels) -> ndarray |
         return None
     if isinstance(numbers, Sparse):
         zeros = np.zeros_like(moments)
-        zeros[:, COUNT] = np.where(unstored > ROUNDING * moments[:, COUNT], unstored, 0)
+        # Both are summed in row order, so a column with every cell stored leaves exactly 0.
+        zeros[:, COUNT] = labels.totals()[:, None] - stored
         combine(moments, zeros, 1.0)
     return moments
 
@@ -95,9 +96,9 @@ def _sum_dense(layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarra
 @kernel
 def _sum_sparse(
     layout: ndarray, starts: ndarray, stops: ndarray, columns: ndarray, values: ndarray,
-    places: ndarray, classes: ndarray, weights: ndarray, sums: ndarray, unstored: ndarray,
+    places: ndarray, classes: ndarray, weights: ndarray, sums: ndarray, stored: ndarray,
 ) -> bool:  # fmt: skip
-    """As `_sum_dense`, over stored entries; each is taken off the weight of `unstored` zeros."""
+    """As `_sum_dense`, over stored entries; `stored` gets their weight, blank or not."""
     for i in range(len(classes)):
         k, weight = classes[i], weights[i] if len(weights) else 1.0
         count = read_entries(layout, starts[i], stops[i], columns, values, places)
@@ -105,7 +106,7 @@ def _sum_sparse(
             return False
         for entry in range(count if k >= 0 else 0):
             j, x = int(columns[entry]), values[entry]
-            unstored[k, j] -= weight
+            stored[k, j] += weight
             if x == x:
                 if sums[k, ORIGIN, j] != sums[k, ORIGIN, j]:
                     sums[k, ORIGIN, j] = x
