@@ -12,6 +12,7 @@ from naivete.kernels.memory import ACROSS, ADDRESS, DTYPE, DTYPE_CODES, STEP
 
 Test = Callable[[ndarray], ndarray]
 Cell = tuple[int, int, float]  # row, column, value
+SINGLE = np.dtype(np.float32)
 
 
 def readable(array: ndarray) -> ndarray:
@@ -46,6 +47,11 @@ class Dense:
     def of_columns(cls, columns: Sequence[ndarray]) -> "Dense":
         columns = [readable(column) for column in columns]
         return cls(columns, _layout_of(columns), len(columns[0]))
+
+    @property
+    def single(self) -> bool:
+        """Whether every column is float32."""
+        return set(self.layout[:, DTYPE].tolist()) == {DTYPE_CODES[SINGLE]}
 
     def slice(self, start: int, stop: int) -> "Dense":
         layout = self.layout.copy()
@@ -97,6 +103,10 @@ class Sparse:
         else:
             bounds = source.indptr[top : top + n_rows + 1].astype(np.int64)
             self.starts, self.stops = bounds[:-1], bounds[1:]
+
+    @property
+    def single(self) -> bool:
+        return self.source.dtype == SINGLE
 
     def entries(self) -> tuple[ndarray, ...]:
         """What a kernel needs to call `read_entries`, with room for the longest row."""

@@ -1,6 +1,5 @@
 """Yes-or-no columns, where absence is evidence too."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.families.base import NeverLearned, remainder
-from naivete.families.linear import Reading
+from naivete.families.linear import COUNTS, Reading
 from naivete.families.smoothing import is_impossible, log_share, shares, smoothed
 from naivete.families.sums import FILLED, SUM, Coefficients, Sums
 from naivete.kernels.memory import LARGEST
@@ -21,7 +20,7 @@ class Bernoulli(Sums):
 
     @property
     def reading(self) -> Reading:
-        return Reading(-LARGEST, math.nan if self.threshold is None else self.threshold)
+        return COUNTS if self.threshold is None else Reading(-LARGEST, self.threshold)
 
     def _log_share(self, counts: ndarray, stats: ndarray) -> ndarray:
         return log_share(counts, stats[:, FILLED], self.alpha, 2 * self.alpha, 2)

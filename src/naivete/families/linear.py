@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.numbers import Dense
+from naivete.data.numbers import Dense, Sparse
 from naivete.data.table import Positions, Table
 from naivete.families.base import Evidence
 from naivete.families.slots import by_class
@@ -46,6 +46,12 @@ class Reading(NamedTuple):
     def flags(self) -> bool:
         return self.threshold == self.threshold
 
+    def of(self, numbers: Dense | Sparse) -> "Reading":
+        """As NumPy compares: a float32 0.1 is not above a threshold of 0.1."""
+        if self.threshold > 0 and numbers.single:
+            return self._replace(threshold=float(np.float32(self.threshold)))
+        return self
+
 
 COUNTS = Reading(lowest=0.0, threshold=float("nan"))
 
@@ -63,7 +69,7 @@ class Linear(Evidence):
 
     def add(self, table: Table, scores: ndarray, level: ndarray) -> None:
         numbers = table.numbers(self.features, self.reading.flags)
-        line = (*self.reading, self.slope, self.intercept, self.start, scores)
+        line = (*self.reading.of(numbers), self.slope, self.intercept, self.start, scores)
         if isinstance(numbers, Dense):
             fine = _score_dense(numbers.layout, *line)
         elif numbers.by_column:

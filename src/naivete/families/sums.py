@@ -52,7 +52,7 @@ class Sums(Block):
 
     def count(self, table: Table, labels: Labels) -> ndarray:
         numbers, width = table.numbers(self.features, self.reading.flags), len(self.features)
-        rows = (labels.codes, labels.weights, *self.reading)
+        rows = (labels.codes, labels.weights, *self.reading.of(numbers))
         if isinstance(numbers, Dense):
             sums = np.zeros((len(labels.classes), self.fields, padded(width)))
             fine = _sum_dense(numbers.layout, *rows, sums)
