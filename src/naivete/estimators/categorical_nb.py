@@ -1,5 +1,6 @@
 """scikit-learn's CategoricalNB."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from naivete.data.inputs import as_table
 from naivete.data.table import MatrixTable, Table, compact
 from naivete.data.values import in_order, is_number
 from naivete.errors import InputError
-from naivete.estimators.classic import fitted
+from naivete.estimators.classic import checked_attribute, fitted
 from naivete.estimators.discrete import Discrete
 from naivete.families.base import Block, Evidence
-from naivete.families.categorical import Categorical, starts_for
+from naivete.families.categorical import Categorical, Counts, Levels, starts_for
 from naivete.families.ordinal import Ordinal
 from naivete.families.slots import Tables
 from naivete.families.terms import FIRST_SLOT
@@ -46,6 +47,8 @@ class CategoricalNB(Discrete):
     n_categories_ : ndarray of shape (n_features,)
     """
 
+    _learned = ("class_count_", "category_count_")
+
     def __init__(
         self, *, alpha: float = 1.0, force_alpha: bool = True, fit_prior: bool = True,
         class_prior: Any = None, min_categories: Any = None,
@@ -68,9 +71,9 @@ class CategoricalNB(Discrete):
             return as_table(cells)
         return super()._unusual_table(X)
 
-    def _blocks(self, table: Table, n_classes: int, earlier: Tally | None) -> tuple[Block, ...]:
+    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
         width = len(table.names)
-        alpha = self._checked_alpha(width, n_classes)
+        alpha = self._checked_alpha(width)
         if np.ndim(alpha):
             raise InputError("CategoricalNB takes one number as alpha.")
         if earlier is not None:
@@ -119,7 +122,7 @@ class CategoricalNB(Discrete):
 
     @fitted
     def category_count_(self) -> list[ndarray]:
-        return self._by_column(lambda _, stats: stats.counts)
+        return self._by_column(lambda _, stats: stats.counts.copy())
 
     @fitted
     def n_categories_(self) -> ndarray:
@@ -136,15 +139,46 @@ class CategoricalNB(Discrete):
 
         return self._by_column(logs)
 
-    def _edited_evidence(self, log_probabilities: Any) -> Evidence:
+    def _by_slot(self, block: Block, tables: list[ndarray]) -> Counts:
+        """Join one block's tables again, as `_by_column` cut them."""
+        levels: list[Any] = [range(tables[feature].shape[1]) for feature in block.features]
+        if not isinstance(block, Ordinal):
+            named = self._state.tally.stats[-1].levels
+            if list(map(len, named)) != list(map(len, levels)):
+                raise InputError("A column of strings needs one entry for each of its categories.")
+            levels = [Levels(in_order(column.slots)) for column in named]
+        padded = [np.pad(tables[feature], ((0, 0), (FIRST_SLOT, 0))) for feature in block.features]
+        return Counts(np.hstack(padded), starts_for(levels), levels)
+
+    def _one_for_each_column(self, name: str) -> list[tuple[Any, int]]:
+        """The tables in an attribute that the user may have set, each with its width."""
+        tables = getattr(self, name)
+        if len(tables) != self._shape()[1]:
+            raise InputError(f"{name} must have one table for each feature.")
+        return [(table, np.shape(table)[-1]) for table in tables]
+
+    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> Counts:
         tables = [
-            np.pad(self._finite(table), ((0, 0), (FIRST_SLOT, 0))) for table in log_probabilities
+            checked_attribute("category_count_", table, len(class_count), width, lowest=0)
+            for table, width in self._one_for_each_column("category_count_")
         ]
-        levels = [range(table.shape[1] - FIRST_SLOT) for table in tables]
-        block = Ordinal(range(len(tables)))
-        return Tables(
-            lambda rows: block.slots_of(levels, rows), starts_for(levels), np.hstack(tables)
-        )
+        return self._by_slot(block, tables)
+
+    def _width_from_attributes(self) -> int:
+        return len(self.feature_log_prob_)
+
+    def _edited_evidence(self) -> list[Evidence]:
+        tables = [self._finite(*pair) for pair in self._one_for_each_column("feature_log_prob_")]
+        blocks = self._state.tally.blocks if self._state.tally else ()
+        if all(isinstance(block, Ordinal) for block in blocks):
+            blocks = (Ordinal(range(len(tables))),)
+        elif len(tables) != sum(len(block.features) for block in blocks):
+            raise InputError("A model of strings cannot lose or gain features. Fit it again.")
+        joined = [self._by_slot(block, tables) for block in blocks]
+        return [
+            Tables(partial(block.slots_of, logs.levels), logs.starts, logs.counts)
+            for block, logs in zip(blocks, joined)
+        ]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

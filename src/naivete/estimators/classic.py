@@ -1,7 +1,8 @@
 """What scikit-learn's five classes share: its conventions, around our tally and scorer."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from naivete.data.columns import library_of
 from naivete.data.inputs import as_table
 from naivete.data.labels import Labels, as_labels, label_array
+from naivete.data.numbers import SINGLE
 from naivete.data.table import NEGATIVE, MatrixTable, Table
 from naivete.data.values import plain
 from naivete.errors import InputError, listed
@@ -21,16 +23,18 @@ from naivete.kernels.threads import CORES
 from naivete.model.scorer import Scorer
 from naivete.model.tally import Tally
 
-_SINGLE = np.dtype(np.float32)
 
-
+@dataclass(eq=False)
 class State:
     """Kept apart from the estimator, whose own attributes predicting must not change."""
 
-    def __init__(self, tally: Any = None, single: bool = False) -> None:
-        self.tally, self.single = tally, single  # `single`: whether to answer in float32.
-        self.values: dict[str, Any] = {}
-        self.scorer: Scorer | None = None
+    tally: Any = None  # None in a model that was built by assigning its attributes.
+    single: bool = False  # Whether to answer in float32.
+    # Parameters as they were at fit: to set one afterwards must change no answer.
+    prior: ndarray | None = None
+    fit_prior: bool = True
+    values: dict[str, Any] = field(default_factory=dict)
+    scorer: Scorer | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"scorer": None}
@@ -60,20 +64,32 @@ class fitted:
         return state.values[self.name]
 
     def __set__(self, estimator: Any, value: Any) -> None:
-        state = vars(estimator).setdefault("_state", State())
-        state.values[self.name], state.scorer = value, None
+        # A new state, since a shallow copy of the estimator shares the old one.
+        state = vars(estimator).get("_state", State())
+        estimator._state = replace(state, values=state.values | {self.name: value}, scorer=None)
 
 
 class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     _state: State
     _keeps_float32 = False
+    _learned: tuple[str, ...]  # The attributes that partial_fit adds to.
 
     @abstractmethod
-    def _blocks(self, table: Table, n_classes: int, earlier: Tally | None) -> tuple[Block, ...]:
+    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
         """Check the parameters, and say what is counted."""
 
     @abstractmethod
+    def _checked_prior(self, n_classes: int) -> ndarray | None: ...
+
+    @abstractmethod
     def _build_scorer(self) -> Scorer: ...
+
+    @abstractmethod
+    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> Any:
+        """The statistics that the `_learned` attributes stand for."""
+
+    @abstractmethod
+    def _width_from_attributes(self) -> int: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. NaN cells are skipped."""
@@ -84,16 +100,20 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         afresh = not hasattr(self, "classes_")
         if classes is None and afresh:
             raise InputError("classes must be passed on the first call to partial_fit.")
-        differ = classes is not None and not afresh and not np.array_equal(classes, self.classes_)
-        if (
-            differ
-            and self._labels(classes, len(classes), None).classes != self._state.tally.classes
-        ):
+        if not (classes is None or afresh or self._has_classes(classes)):
             raise InputError(
                 f"`classes={classes!r}` is not the same as on last call to partial_fit, was: "
                 f"{self.classes_!r}"
             )
         return self._learn(X, y, classes, sample_weight, afresh)
+
+    def _has_classes(self, classes: Any) -> bool:
+        return np.array_equal(classes, self.classes_) or (
+            set(self._classes_in(classes)) == set(self._classes_in(self.classes_))
+        )
+
+    def _classes_in(self, classes: Any) -> tuple[Any, ...]:
+        return self._labels(_flat(classes), len(classes), None).classes
 
     def _learn(self, X: Any, y: Any, classes: Any, weights: Any, afresh: bool) -> Self:
         table = self._table(X, check_names=not afresh)
@@ -101,37 +121,61 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        if getattr(y, "ndim", 0) != 1 and not (isinstance(y, list) and y and np.isscalar(y[0])):
-            y = column_or_1d(y, warn=True)
-        labels, earlier = (
-            self._labels(y, table.n_rows, weights),
-            None if afresh else self._state.tally,
-        )
+        y, earlier = _flat(y), None if afresh else self._state.tally or self._blank_tally()
+        labels = self._labels(y, table.n_rows, weights)
         if earlier is not None or classes is not None:
-            known = (
-                earlier.classes if earlier else self._labels(classes, len(classes), None).classes
-            )
+            known = earlier.classes if earlier else self._classes_in(classes)
             if labels.classes != known and (strangers := set(labels.classes) - set(known)):
                 raise InputError(
                     f"The target label(s) {listed(strangers)} in y do not exist in the initial "
                     f"classes {listed(known)}. List every class in the first partial_fit."
                 )
             labels = labels.among(known)
-        blocks = self._blocks(table, len(labels.classes), earlier)
+        prior = self._checked_prior(len(labels.classes))
+        blocks = self._blocks(table, earlier)
         try:
             tally = Tally.of(blocks, table, labels, CORES)
         except InputError as error:
             raise self._in_familiar_words(error) from None
         if earlier is not None:
-            tally = Tally(blocks, earlier.classes, earlier.weights, earlier.stats).add(tally)
-            self._state = State(tally, self._state.single)
-            return self
-        if not tally.weights.any():
+            tally, single = self._continued(earlier, blocks).add(tally), self._state.single
+        elif not tally.weights.any():
             raise InputError("Every sample weight is zero, so there is nothing to learn.")
-        self._remember_names(table)
-        self.classes_ = _in_type_of(y if classes is None else classes, labels.classes)
-        self._state = State(tally, self._keeps_float32 and getattr(X, "dtype", None) is _SINGLE)
+        else:
+            single = self._keeps_float32 and _is_single(X)
+            self._remember_names(table)
+            self.classes_ = _in_type_of(y if classes is None else classes, labels.classes)
+        self._state = State(tally, single, prior, getattr(self, "fit_prior", True))
         return self
+
+    def _blank_tally(self) -> Tally:
+        return Tally((), tuple(map(plain, self.classes_)), np.zeros(len(self.classes_)), [])
+
+    def _continued(self, earlier: Tally, blocks: tuple[Block, ...]) -> Tally:
+        """What partial_fit adds to: the tally, unless the user has edited what it stands for."""
+        if not self._edited(*self._learned):
+            return Tally(blocks, earlier.classes, earlier.weights, earlier.stats)
+        weights = checked_attribute(
+            "class_count_", self.class_count_, len(earlier.classes), lowest=0
+        )
+        stats = [self._stats_from_attributes(block, weights) for block in blocks]
+        return Tally(blocks, earlier.classes, weights, stats)
+
+    def _edited(self, *names: str) -> bool:
+        """Whether any of those attributes is no longer what the tally gives."""
+        state = self._state
+        for name in names:
+            if state.tally is None or (
+                name in state.values
+                and not _same(state.values[name], getattr(type(self), name).derive(self))
+            ):
+                return True
+        return False
+
+    def _shape(self) -> tuple[int, int]:
+        """Classes and features, as the user may have set them."""
+        width = vars(self).get("n_features_in_") or self._width_from_attributes()
+        return len(self.classes_), width
 
     def _labels(self, y: Any, n_rows: int, weights: Any) -> Labels:
         labels = as_labels(y, n_rows, weights, tidy=plain)
@@ -152,10 +196,10 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         known = own.get("feature_names_in_")
         if (None if known is None else tuple(known)) != _names_of(table):
             validate_data(self, X, reset=False, skip_check_array=True)  # For its messages.
-        if "n_features_in_" in own and len(table.names) != own["n_features_in_"]:
+        if len(table.names) != (width := own.get("n_features_in_") or self._shape()[1]):
             raise InputError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
+                f"{width} features as input."
             )
         return table
 
@@ -187,7 +231,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _score(self, how: Callable[..., ndarray], X: Any, *options: Any) -> ndarray:
         state = vars(self).get("_state")
-        if state is None:
+        if state is None or "classes_" not in self.__dict__:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
@@ -198,8 +242,8 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             result = how(scorer, self._table(X), *options)
         except InputError as error:
             raise self._in_familiar_words(error) from None
-        if state.single and result.ndim == 2 and getattr(X, "dtype", None) is _SINGLE:
-            return result.astype(_SINGLE)
+        if state.single and result.ndim == 2 and _is_single(X):
+            return result.astype(SINGLE)
         return result
 
     def predict(self, X: Any) -> ndarray:
@@ -234,6 +278,37 @@ def checked_priors(priors: Any, n_classes: int) -> ndarray:
     return priors
 
 
+def checked_attribute(name: str, value: Any, *shape: int, lowest: float = -np.inf) -> ndarray:
+    """A copy of an attribute that the user may have set, in a form that kernels can trust."""
+    array = np.array(value, np.float64, order="C")
+    if array.shape != shape:
+        raise InputError(
+            f"{name} has shape {array.shape}, but the classes and features need {shape}."
+        )
+    if not (array >= lowest).all():
+        raise InputError(f"{name} cannot hold {array[~(array >= lowest)][0]}.")
+    return array
+
+
+def _same(given: Any, derived: Any) -> bool:
+    if isinstance(derived, list):
+        return len(given) == len(derived) and all(map(np.array_equal, given, derived))
+    return np.array_equal(given, derived)
+
+
+def _is_single(X: Any) -> bool:
+    return getattr(X, "dtype", None) == SINGLE
+
+
+def _flat(y: Any) -> Any:
+    """Labels in one dimension. NumPy would turn a list's 1 or NaN into a string among strings."""
+    if isinstance(y, Sequence | Set) and not isinstance(y, str):
+        if not (y and hasattr(first := next(iter(y)), "__len__")) or np.isscalar(first):
+            return y
+        return column_or_1d(np.array(y, object), warn=True).tolist()
+    return y if getattr(y, "ndim", 0) == 1 else column_or_1d(y, warn=True)
+
+
 def _names_of(table: Table) -> tuple[Any, ...] | None:
     return (
         tuple(table.names)
@@ -246,6 +321,7 @@ def _in_type_of(y: Any, classes: tuple[Any, ...]) -> ndarray:
     dtype = getattr(y, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return np.array(classes, dtype)
-    if dtype is None and all(type(label) is str for label in classes):
+    types = set(map(type, classes))
+    if dtype is None and (types == {str} or (len(types) > 1 and types <= {bool, int, float})):
         return np.array(classes)
     return label_array(classes)

@@ -6,13 +6,13 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.table import Table
-from naivete.estimators.classic import fitted
+from naivete.estimators.classic import checked_attribute, fitted
 from naivete.estimators.discrete import Discrete
 from naivete.families.base import Block, Evidence
 from naivete.families.bernoulli import Bernoulli
 from naivete.families.linear import COUNTS, Linear
 from naivete.families.multinomial import Complement, Multinomial
-from naivete.families.smoothing import is_impossible
+from naivete.families.smoothing import is_impossible, shares
 from naivete.families.sums import FILLED, SUM
 from naivete.model.settings import check_amount
 from naivete.model.tally import Tally
@@ -35,6 +35,8 @@ _SHARED_DOCS = """
 
 
 class _Counting(Discrete):
+    _learned = ("class_count_", "feature_count_")
+
     def __init__(
         self,
         *,
@@ -50,16 +52,25 @@ class _Counting(Discrete):
 
     @fitted
     def feature_count_(self) -> ndarray:
-        return self._state.tally.stats[0][:, SUM]
+        return self._state.tally.stats[0][:, SUM].copy()
+
+    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> ndarray:
+        stats = block.empty(len(class_count))
+        shape = stats[:, SUM].shape
+        stats[:, SUM] = checked_attribute("feature_count_", self.feature_count_, *shape, lowest=0)
+        return stats
+
+    def _width_from_attributes(self) -> int:
+        return np.shape(self.feature_log_prob_)[-1]
 
     def _log_probabilities(self) -> ndarray:
         (block,), (stats,) = self._state.tally.blocks, self._state.tally.stats
         slope, zeros = block.line(stats)[0], block.zeros_line(stats)[0]
         return np.where(zeros == 0, slope, np.copysign(np.inf, -zeros))
 
-    def _edited_evidence(self, log_probabilities: Any) -> Evidence:
-        slope = self._finite(log_probabilities)
-        return Linear(range(slope.shape[1]), COUNTS, slope, None)
+    def _edited_evidence(self) -> list[Evidence]:
+        width = self._shape()[1]
+        return [Linear(range(width), COUNTS, self._finite(self.feature_log_prob_, width), None)]
 
 
 class MultinomialNB(_Counting):
@@ -68,9 +79,9 @@ class MultinomialNB(_Counting):
     Parameters
     ----------{_SHARED_DOCS}"""
 
-    def _blocks(self, table: Table, n_classes: int, earlier: Tally | None) -> tuple[Block, ...]:
+    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
         width = len(table.names)
-        return (Multinomial(range(width), self._checked_alpha(width, n_classes)),)
+        return (Multinomial(range(width), self._checked_alpha(width)),)
 
 
 class ComplementNB(_Counting):
@@ -92,16 +103,16 @@ class ComplementNB(_Counting):
         )
         self.norm = norm
 
-    def _blocks(self, table: Table, n_classes: int, earlier: Tally | None) -> tuple[Block, ...]:
+    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
         width = len(table.names)
-        return (Complement(range(width), self._checked_alpha(width, n_classes), self.norm),)
+        return (Complement(range(width), self._checked_alpha(width), self.norm),)
 
     @fitted
     def feature_all_(self) -> ndarray:
         return self.feature_count_.sum(axis=0)
 
     def _log_prior(self) -> ndarray:
-        return np.zeros(len(self.classes_)) if self.class_prior is None else super()._log_prior()
+        return np.zeros(len(self.classes_)) if self._state.prior is None else super()._log_prior()
 
 
 class BernoulliNB(_Counting):
@@ -128,19 +139,27 @@ class BernoulliNB(_Counting):
             range(width), alpha, None if self.binarize is None else float(self.binarize)
         )
 
-    def _blocks(self, table: Table, n_classes: int, earlier: Tally | None) -> tuple[Block, ...]:
-        return (self._block(len(table.names), self._checked_alpha(len(table.names), n_classes)),)
+    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
+        return (self._block(len(table.names), self._checked_alpha(len(table.names))),)
 
     def _log_probabilities(self) -> ndarray:
         (block,), (stats,) = self._state.tally.blocks, self._state.tally.stats
         never = is_impossible(stats[:, SUM], stats[:, FILLED], block.alpha)
         return np.where(never, -np.inf, block.log_yes(stats))
 
-    def _edited_evidence(self, log_probabilities: Any) -> Evidence:
-        log_yes = np.maximum(self._finite(log_probabilities), -700)
-        log_no = np.log(np.maximum(-np.expm1(log_yes), 1e-300))
-        block = self._block(log_yes.shape[1], 1.0)
-        return Linear(block.features, block.reading, log_yes - log_no, log_no)
+    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> ndarray:
+        stats, tally = super()._stats_from_attributes(block, class_count), self._state.tally
+        stats[:, FILLED] = class_count[:, None]
+        if tally is not None and tally.stats[0].shape == stats.shape:  # Blanks keep their share.
+            filled = shares(tally.stats[0][:, FILLED], tally.weights[:, None])
+            stats[:, FILLED] *= np.nan_to_num(filled, nan=1.0)
+        return stats
+
+    def _edited_evidence(self) -> list[Evidence]:
+        width = self._shape()[1]
+        log_yes = np.maximum(self._finite(self.feature_log_prob_, width), -700)
+        log_no = np.log(np.maximum(-np.expm1(np.minimum(log_yes, 0)), 1e-300))
+        return [Linear(range(width), self._block(width, 1.0).reading, log_yes - log_no, log_no)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

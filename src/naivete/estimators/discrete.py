@@ -2,14 +2,13 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.errors import InputError, shown
-from naivete.estimators.classic import Classic, checked_priors, fitted
+from naivete.estimators.classic import Classic, checked_attribute, checked_priors, fitted
 from naivete.families.base import Evidence
 from naivete.kernels.threads import CORES
 from naivete.model.decisions import logged
@@ -26,20 +25,24 @@ class Discrete(Classic):
     class_prior: Any
 
     @abstractmethod
-    def _edited_evidence(self, log_probabilities: Any) -> Evidence:
-        """Evidence from a `feature_log_prob_` that the user may have set."""
+    def _edited_evidence(self) -> list[Evidence]:
+        """Evidence from a `feature_log_prob_` that the user has set."""
 
     @abstractmethod
     def _log_probabilities(self) -> Any: ...
 
-    def _checked_alpha(self, n_features: int, n_classes: int) -> Any:
+    def _has_classes(self, classes: Any) -> bool:
+        return len(classes) == len(self.classes_) and super()._has_classes(classes)
+
+    def _checked_prior(self, n_classes: int) -> ndarray | None:
+        return None if self.class_prior is None else checked_priors(self.class_prior, n_classes)
+
+    def _checked_alpha(self, n_features: int) -> Any:
         """Check the shared parameters."""
-        if self.class_prior is not None:
-            checked_priors(self.class_prior, n_classes)
         for name in ("fit_prior", "force_alpha", "norm"):
             if not isinstance(getattr(self, name, True), bool | np.bool_):
                 raise InputError(f"{name} must be True or False, not {shown(getattr(self, name))}.")
-        if isinstance(self.alpha, Sequence | ndarray) and not isinstance(self.alpha, str):
+        if hasattr(self.alpha, "__len__") and not isinstance(self.alpha, str):
             alpha = np.array(self.alpha, np.float64)
             if alpha.shape != (n_features,):
                 raise InputError(
@@ -63,25 +66,23 @@ class Discrete(Classic):
 
     @fitted
     def class_count_(self) -> ndarray:
-        return self._state.tally.weights
+        return self._state.tally.weights.copy()
 
     @fitted
     def class_log_prior_(self) -> ndarray:
-        weights = self._state.tally.weights
-        if self.class_prior is not None:
-            return logged(np.array(self.class_prior, np.float64))
-        return (
-            logged(weights / weights.sum())
-            if self.fit_prior
-            else np.full(len(weights), -np.log(len(weights)))
-        )
+        state, weights = self._state, self._state.tally.weights
+        if state.prior is not None:
+            return logged(state.prior)
+        if state.fit_prior:
+            return logged(weights / weights.sum())
+        return np.full(len(weights), -np.log(len(weights)))
 
     @fitted
     def feature_log_prob_(self) -> Any:
         return self._log_probabilities()
 
     def _log_prior(self) -> ndarray:
-        return np.array(self.class_log_prior_, np.float64)
+        return checked_attribute("class_log_prior_", self.class_log_prior_, len(self.classes_))
 
     def _own_evidence(self) -> tuple[list[Evidence], list[Evidence | None]]:
         tally = self._state.tally
@@ -89,26 +90,18 @@ class Discrete(Classic):
         return [b.evidence(s, tally.weights) for b, s in pairs], [b.impossible(s) for b, s in pairs]
 
     def _build_scorer(self) -> Scorer:
-        state, log_prior = self._state, self._log_prior()
-        given = state.values.get("feature_log_prob_")
-        if given is None or (
-            state.tally is not None and all(map(np.array_equal, given, self._log_probabilities()))
+        log_prior, tally = self._log_prior(), self._state.tally
+        if self._edited("feature_log_prob_") or self._shape() != (
+            len(tally.classes),
+            sum(len(block.features) for block in tally.blocks),
         ):
-            parts, counters = self._own_evidence()
-        else:
-            parts, counters = [self._edited_evidence(given)], []
-        if log_prior.shape != (len(self.classes_),):
-            raise InputError("class_log_prior_ must have one entry for each class.")
-        return Scorer(range(len(log_prior)), log_prior, parts, counters, threads=CORES)
+            return Scorer(range(len(log_prior)), log_prior, self._edited_evidence(), threads=CORES)
+        return Scorer(range(len(log_prior)), log_prior, *self._own_evidence(), threads=CORES)
 
-    def _finite(self, log_probabilities: Any, width: int | None = None) -> ndarray:
-        """A user's table, in a form that kernels can trust."""
-        table = np.clip(np.array(log_probabilities, np.float64, ndmin=2), -1e100, 1e100)
-        if table.shape != (len(self.classes_), width or table.shape[1]):
-            raise InputError(
-                "feature_log_prob_ must have one row for each class, and match the features."
-            )
-        return table
+    def _finite(self, log_probabilities: Any, width: int) -> ndarray:
+        """A user's table, without the infinities that a count of 0 would turn into NaN."""
+        table = checked_attribute("feature_log_prob_", log_probabilities, len(self.classes_), width)
+        return np.clip(table, -1e100, 1e100)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

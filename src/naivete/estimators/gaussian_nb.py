@@ -7,10 +7,11 @@ from numpy import ndarray
 
 from naivete.data.table import Table
 from naivete.errors import InputError
-from naivete.estimators.classic import Classic, checked_priors, fitted
+from naivete.estimators.classic import Classic, checked_attribute, checked_priors, fitted
 from naivete.families.base import Block
 from naivete.families.bell import Bell
 from naivete.families.gaussian import Gaussian
+from naivete.families.moments import COUNT, ORIGIN, SQUARES
 from naivete.kernels.threads import CORES
 from naivete.model.decisions import logged
 from naivete.model.scorer import Scorer
@@ -38,28 +39,33 @@ class GaussianNB(Classic):
     """
 
     _keeps_float32 = True
+    _learned = ("class_count_", "theta_", "var_")
 
     def __init__(self, *, priors: Any = None, var_smoothing: float | None = None) -> None:
         self.priors = priors
         self.var_smoothing = var_smoothing
 
-    def _blocks(self, table: Table, n_classes: int, earlier: Tally | None) -> tuple[Block, ...]:
+    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
         if self.var_smoothing is not None:
             check_amount("var_smoothing", self.var_smoothing)
-        if self.priors is not None and abs(checked_priors(self.priors, n_classes).sum() - 1) > 1e-5:
-            raise InputError("The sum of the priors should be 1.")
         return (Gaussian(range(len(table.names)), 0.0, float(self.var_smoothing or 0)),)
+
+    def _checked_prior(self, n_classes: int) -> ndarray | None:
+        if self.priors is None:
+            return None
+        prior = checked_priors(self.priors, n_classes)
+        if abs(prior.sum() - 1) > 1e-5:
+            raise InputError("The sum of the priors should be 1.")
+        return prior
 
     def _exact(self) -> dict[str, ndarray]:
         """The fitted attributes in float64, whatever dtype they are shown in."""
-        tally = self._state.tally
+        tally, prior = self._state.tally, self._state.prior
         mean, variance = tally.blocks[0].estimates(tally.stats[0])
-        given = tally.weights / tally.weights.sum() if self.priors is None else self.priors
-        prior = np.array(given, np.float64)
         return {
             "theta_": mean,
             "var_": variance,
-            "class_prior_": prior,
+            "class_prior_": tally.weights / tally.weights.sum() if prior is None else prior,
             "class_count_": tally.weights,
         }
 
@@ -87,22 +93,34 @@ class GaussianNB(Classic):
         tally = self._state.tally
         return tally.blocks[0].extra_variance(tally.stats[0])
 
+    def _in_force(self, *names: str) -> list[Any]:
+        """Those attributes: as the user has set them, or else exact."""
+        exact = {} if self._state.tally is None else self._exact()
+        return [getattr(self, name) if self._edited(name) else exact[name] for name in names]
+
+    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> ndarray:
+        stats, (mean, variance) = block.empty(len(class_count)), self._in_force("theta_", "var_")
+        shape = stats[:, COUNT].shape
+        variance = checked_attribute("var_", variance, *shape, lowest=0) - getattr(
+            self, "epsilon_", 0
+        )
+        stats[:, COUNT] = class_count[:, None]
+        stats[:, ORIGIN] = checked_attribute("theta_", mean, *shape)
+        stats[:, SQUARES] = np.maximum(variance, 0) * class_count[:, None]
+        return stats
+
+    def _width_from_attributes(self) -> int:
+        return np.shape(self.theta_)[-1]
+
     def _build_scorer(self) -> Scorer:
-        used = {} if self._state.tally is None else self._exact()
-        for name, value in self._state.values.items():
-            shown = np.asarray(value)
-            if name not in used or not np.array_equal(shown, used[name].astype(shown.dtype)):
-                used[name] = np.array(shown, np.float64, order="C")
-        mean, variance, prior = used["theta_"], used["var_"], used["class_prior_"]
-        counts = used.get("class_count_", prior)
-        if (
-            not mean.shape == variance.shape == (len(prior), mean.shape[1])
-            or counts.shape != prior.shape
-        ):
-            raise InputError(
-                "theta_, var_, class_prior_ and class_count_ must have matching shapes."
-            )
-        bell = Bell(range(mean.shape[1]), mean, variance, counts)
+        mean, variance, prior = self._in_force("theta_", "var_", "class_prior_")
+        tally, shape = self._state.tally, self._shape()
+        mean = checked_attribute("theta_", mean, *shape)
+        variance = checked_attribute("var_", variance, *shape, lowest=0)
+        prior = checked_attribute("class_prior_", prior, shape[0], lowest=0)
+        # A class without rows has no curve to win with, unless the user has given it one.
+        counts = prior if self._edited("theta_", "var_") else tally.weights
+        bell = Bell(range(shape[1]), mean, variance, counts)
         possible = prior * (counts > 0)
         return Scorer(
             range(len(prior)), logged(possible if possible.any() else counts), [bell], threads=CORES
