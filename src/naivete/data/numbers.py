@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from naivete.errors import InputError
 from naivete.kernels.jit import kernel
 from naivete.kernels.lanes import WIDE
 from naivete.kernels.memory import ACROSS, ADDRESS, DTYPE, DTYPE_CODES, STEP
@@ -98,8 +99,14 @@ class Sparse:
         self.layout = _layout_of([source.indices, source.data])
         if self.by_column:
             self.starts, self.stops = np.empty((2, source.shape[1]), np.int64)
-            _find_rows(source.indptr, source.indices, top, self.starts)
-            _find_rows(source.indptr, source.indices, top + n_rows, self.stops)
+            entries = source.indptr, source.indices, source.shape[0]
+            if not (
+                _find_rows(*entries, top, self.starts)
+                and _find_rows(*entries, top + n_rows, self.stops)
+            ):
+                raise InputError(
+                    "The sparse matrix has an entry outside its shape. Build it again."
+                )
         else:
             bounds = source.indptr[top : top + n_rows + 1].astype(np.int64)
             self.starts, self.stops = bounds[:-1], bounds[1:]
@@ -131,13 +138,16 @@ class Sparse:
 
 
 @kernel
-def _find_rows(bounds: ndarray, rows: ndarray, row: int, found: ndarray) -> None:
-    """In each column, the first entry at or below that row."""
+def _find_rows(bounds: ndarray, rows: ndarray, height: int, row: int, found: ndarray) -> bool:
+    """In each column, the first entry at or below that row. False if one is outside the matrix."""
     for j in range(len(found)):
         low, high = np.int64(bounds[j]), np.int64(bounds[j + 1])
+        if low < high and (rows[low] < 0 or rows[high - 1] >= height):
+            return False
         if low < high and rows[high - 1] < row:
             low = high
         while low < high and rows[low] < row:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if rows[middle] < row else (low + 1, middle)
         found[j] = low
+    return True
