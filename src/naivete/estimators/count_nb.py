@@ -159,7 +159,8 @@ class BernoulliNB(_Counting):
         width = self._shape()[1]
         log_yes = np.maximum(self._finite(self.feature_log_prob_, width), -700)
         log_no = np.log(np.maximum(-np.expm1(np.minimum(log_yes, 0)), 1e-300))
-        return [Linear(range(width), self._block(width, 1.0).reading, log_yes - log_no, log_no)]
+        block = self._state.tally.blocks[0] if self._state.tally else self._block(width, 1.0)
+        return [Linear(range(width), block.reading, log_yes - log_no, log_no)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
