@@ -1,5 +1,6 @@
 """Write frames one after another, in the format that the output's name asks for."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -42,17 +43,33 @@ def write_frames(frames: Iterable[pl.DataFrame], path: str | None) -> None:
             _write_delimited(frames, file, _SEPARATORS[extension])
         else:
             for frame in frames:
-                file.write(frame.write_ndjson().encode())
+                flat = [c if c.dtype != pl.Binary else _as_text(c) for c in frame.get_columns()]
+                file.write(pl.DataFrame(flat).write_ndjson().encode())
 
 
 def _write_delimited(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:
     for number, frame in enumerate(frames):
-        columns = [_inert(column, file.isatty()) for column in frame.get_columns()]
+        columns = [_inert(_as_text(c.alias("")), file.isatty()) for c in frame.get_columns()]
         names = _inert(pl.Series(frame.columns), file.isatty())
         frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names)])
         # Through Python's own write, a closed pipe or a full disk raises the usual error.
         file.write(frame.write_csv(include_header=not number, separator=separator).encode())
     file.flush()
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Kept columns of the types that CSV has no form for."""
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    if not column.dtype.is_nested():
+        return column
+    cells = [
+        None if cell is None else json.dumps(cell, ensure_ascii=False, default=str)
+        for cell in column.to_list()
+    ]
+    return pl.Series(column.name, cells, pl.String)
 
 
 def _inert(column: pl.Series, terminal: bool) -> pl.Series:
