@@ -1,21 +1,23 @@
 """Files as a source of labelled rows."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from naivete.data.files.folder import TextFolder
+from naivete.data.files.heading import TARGET_NAMES
 from naivete.data.files.options import Expected, Options
 from naivete.data.files.reader import Reader
-from naivete.data.files.readings import LABEL
+from naivete.data.files.readings import LABEL, nameless
 from naivete.data.kinds import Declared
+from naivete.data.labels import MOST_CLASSES, as_classes
 from naivete.data.names import hint, position_of, positions_of
+from naivete.data.values import NO_NUMBER, filled, folded
 from naivete.errors import InputError, counted, listed
 from naivete.model.model import Model, Origin
 from naivete.training.source import Batch, Source, labelled
-
-_TARGET_NAMES = ("class", "label", "target")
 
 
 class Files(Source):
@@ -38,8 +40,14 @@ class Files(Source):
         self.origin = Origin(self.target, self.weight, tuple(names), reader.habits)
 
     def batches(self) -> Iterator[Batch]:
+        classes = set[Any]()
         for table, _ in self.reader.tables():
-            yield labelled(table, self.target, self.weight)
+            rows, labels = labelled(table, self.target, self.weight)
+            classes.update(labels.classes)
+            if len(classes) > MOST_CLASSES:
+                as_classes(list(classes))  # Refuses, though each batch alone was within the limit.
+            yield rows, labels
+        self.origin = replace(self.origin, habits=self.reader.habits)  # Late cells may show more.
 
 
 def training_files(
@@ -75,7 +83,10 @@ def reader_for(model: Model, paths: Any, options: Options, every_row: bool = Fal
         kinds, values, origin.habits, headers, [origin.target or ""], True, every_row
     )
     reader = Reader(paths, options, expected)
-    if numbered and len(reader.names) >= len(columns) and set(columns).isdisjoint(reader.names):
+    by_place = numbered and set(columns).isdisjoint(reader.names)
+    if every_row and (by_place or "no header" in reader.files[0].notes):
+        _check_places(reader, model, by_place)
+    if by_place and len(reader.names) >= len(columns):
         for name, kind in zip(reader.names, plan.kinds):
             reader.want(name, kind)
     elif lacking := [
@@ -87,6 +98,24 @@ def reader_for(model: Model, paths: Any, options: Options, every_row: bool = Fal
             f"{hint(lacking[0], spare or reader.names)} Rename or add it; it may be blank."
         )
     return reader
+
+
+def _check_places(reader: Reader, model: Model, unnamed: bool) -> None:
+    """Where columns match by place, an identifier in front would shift them all."""
+    file, n_extra = reader.files[0], len(reader.names) - len(model.plan.columns)
+    target = reader.names[-1] if unnamed and n_extra > 0 else model.origin.target or "label"
+    if target not in reader.names or target in model.plan.columns:
+        return
+    cells = next(file.batches([target])).frame.to_series().head(1000).to_list()
+    found = {folded(cell) for cell in cells if filled(cell) is not None} - NO_NUMBER
+    classes = set(map(folded, model.tally.classes))
+    # One word in every row is a placeholder, such as 'unknown'.
+    foreign = len(found) > 1 or any(isinstance(value, float) for value in found)
+    if (foreign and found.isdisjoint(classes)) or (unnamed and n_extra > 1):
+        file.refuse(
+            "its columns can only be matched by their places, and they are not the model's, with "
+            "or without the labels. Remove the extra columns, or name the columns as in training."
+        )
 
 
 def files_for(model: Model, paths: Any, options: Options, target: Any, weight: Any) -> Files:
@@ -109,17 +138,19 @@ def files_for(model: Model, paths: Any, options: Options, target: Any, weight: A
 
 def _guess_target(reader: Reader, weight: str | None) -> str:
     names = [name for name in reader.names if name != weight and reader.kinds.get(name) != "ignore"]
-    called = [name for name in names if name.strip().lower() in _TARGET_NAMES]
+    called = [name for name in names if name.strip().lower() in TARGET_NAMES]
     if len(called) == 1:
         return called[0]
-    for name in names:
+    for name in sorted(set(names) - set(reader.wanted)):
         reader.want(name, None)
     frame, _ = next(reader.frames())
-    candidates = [name for name in names if _looks_like_labels(frame[name])]
+    candidates = [name for name in names if _looks_like_labels(nameless(frame[name]))]
     if not called and len(names) > 1:
         if names[-1] in candidates:
             return names[-1]
-        if len(names) == 2 and candidates and _is_prose(frame[names[-1]]):  # Label, then message.
+        if (
+            len(names) == 2 and candidates and _is_prose(nameless(frame[names[-1]]))
+        ):  # Label, then message.
             return candidates[0]
     choices = called or candidates
     raise InputError(

@@ -12,6 +12,9 @@ from naivete.errors import shown
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.I)
 _CELL = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*)\s*")
+_WORD = re.compile(rf"{_QUOTED}|\S+")
+_UNCOMMENTED = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s,'\"}}])%)*")
+_WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -21,34 +24,45 @@ class ArffFile(GridFile):
         self.names = []
         self.defaults: list[str] = []  # What a sparse row leaves out.
         for index, line, _ in self._lines():
-            if line.lower().startswith("@data"):
+            if line.lower().startswith("@data") and self.names:
                 self.first_line, self.heading = index + 1, Heading(self.names, 0, None)
                 return
             if match := _ATTRIBUTE.match(line):
-                name, nominal = _unquoted(match[1]), match[2].startswith("{")
+                name, declared = _unquoted(match[1]), match[2]
                 if name in self.names:
                     self.refuse(
                         f"the attribute {shown(name)} is a duplicate. Rename it.", index + 1
                     )
-                self.names.append(name)
-                if nominal:
-                    self.kinds[name] = "categorical"
-                self.defaults.append(
-                    _unquoted(_CELL.findall(match[2].strip("{} "))[0]) if nominal else "0"
-                )
-        self.refuse("it has no @data line, so it is not complete ARFF.")
+                self._declare(name, declared, index + 1)
+        self.refuse("it lacks @attribute lines or an @data line. Check that the export finished.")
+
+    def _declare(self, name: str, declared: str, line: int) -> None:
+        self.names.append(name)
+        self.defaults.append("0")
+        if declared.startswith("{"):
+            values = _split(declared.strip("{} \t"))
+            self.kinds[name], self.defaults[-1] = "categorical", values[0]
+            self.categories[name] = [value for value in values if value not in ("", "?")]
+        elif declared.lower().startswith(("numeric", "real", "integer")):
+            self.numeric.add(name)
+        elif declared.lower().startswith("relational"):
+            self.refuse("a relational attribute is not a column. Flatten it in Weka.", line)
+        else:
+            self.defaults[-1] = ""
 
     def _lines(self) -> Iterator[tuple[int, str, float]]:
         first = 0
         for text, done in text_blocks(self):
             lines = text.split("\n")[:-1]
             for index, line in enumerate(map(str.strip, lines), start=first):
-                if line and not line.startswith("%"):
+                if "%" in line and (match := _UNCOMMENTED.match(line)):
+                    line = match[0].strip()
+                if line:
                     yield index, line, done
             first += len(lines)
 
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
-        rows = []
+        rows, self.left_out = [], {}
         for index, line, done in self._lines():
             if index >= self.first_line:
                 rows.append((index, self._cells(line, index + 1)))
@@ -59,15 +73,28 @@ class ArffFile(GridFile):
         yield self.frame_of(rows, wanted, last=False)
 
     def _cells(self, line: str, number: int) -> list[str]:
+        if line.endswith("}") and _WEIGHT.search(line):
+            self.refuse(
+                "the row ends in a {weight}. Make the weights an attribute, and give --weight.",
+                number,
+            )
         if not line.startswith("{"):
-            return [_unquoted(cell) for cell in _CELL.findall(line)]
+            return _split(line) if len(self.names) > 1 else [_unquoted(line)]
         cells = list(self.defaults)
         for entry in filter(str.strip, _CELL.findall(line.strip("{} "))):
-            column, _, value = entry.partition(" ")
+            column, _, value = entry.replace("\t", " ", 1).partition(" ")
             if not column.isdecimal() or int(column) >= len(cells):
-                self.refuse(f"the sparse entry {shown(entry)} names no attribute.", number)
+                self.refuse(
+                    f"the sparse entry {shown(entry)} names no attribute. Correct it.", number
+                )
             cells[int(column)] = _unquoted(value)
         return cells
+
+
+def _split(line: str) -> list[str]:
+    """Weka takes commas or spaces between values."""
+    words = _WORD.findall(line) if "," not in re.sub(_QUOTED, "", line) else _CELL.findall(line)
+    return [_unquoted(word) for word in words or [""]]
 
 
 def _unquoted(cell: str) -> str:

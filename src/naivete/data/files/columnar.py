@@ -29,6 +29,8 @@ class ColumnarFile(RawFile):
             ]
             self.n_rows = self.scan.select(pl.len()).collect().item()
         self.notes.append(kind)
+        schema = self.scan.collect_schema()
+        self.kinds = {name: "ignore" for name in self.names if schema[name].is_nested()}
 
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         step = max(1000, BATCH_CELLS // max(8, len(wanted)))
@@ -44,4 +46,6 @@ class ColumnarFile(RawFile):
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            self.refuse(f"it is damaged or cut short ({str(error).splitlines()[0]}).")
+            self.refuse(
+                f"it is damaged or cut short ({str(error).splitlines()[0]}). Copy it again."
+            )

@@ -23,11 +23,12 @@ from naivete.data.files.records import (
     Record,
     find_separator,
     first_records,
+    is_rule,
     records,
 )
 from naivete.data.values import folded
 
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.I)
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.I)
 _HEAD = 2**18  # Bytes to sniff.
 _ENDING = 2**12  # Characters at the file's end that are always read line by line.
 
@@ -39,25 +40,28 @@ class DelimitedFile(GridFile):
         hint = _EXCEL_HINT.fullmatch(lines[skip]) if len(lines) > skip else None
         skip += bool(hint)
         lines[:skip] = [""] * min(skip, len(lines))
+        rules = {at for at, line in enumerate(lines[: skip + 30]) if is_rule(line)}
+        lines = ["" if at in rules else line for at, line in enumerate(lines)]
         self.separator = self.options.separator or (hint and hint[1]) or self._separator(lines)
         self.notes.append(SEPARATOR_NAMES.get(self.separator, f"separated by {self.separator!r}"))
         sample = first_records(lines, self.separator)
         if not sample and any(map(str.strip, lines)):
             self._refuse_quote(next(at for at, line in enumerate(lines) if line.strip()))
-        self.heading = find_heading(self, sample)
+        self.heading = find_heading(self, sample, lines)
         self.names = self.heading.names
         # Data starts after the header's last line, or on the first row's own.
         index, cells = sample[self.heading.start - bool(self.heading.header)]
         self.first_line = index + (1 + "".join(cells).count("\n") if self.heading.header else 0)
+        self.first_line += self.first_line in rules
 
     def _first_lines(self) -> list[str]:
         lines: list[str] = []
         size = 0
         for text, _ in decoding.text_blocks(self, _HEAD):
-            if text[:4096].count("\0") > 16:
+            if 4 * text[:4096].count("\0") > len(text[:4096]):
                 self.refuse(
                     "it is not text in a known encoding. Save it as CSV in UTF-8, or give "
-                    "--encoding."
+                    "--encoding (UTF-16 with no byte-order mark is utf-16-le)."
                 )
             lines += text[:-1].split("\n")
             size += len(text)
@@ -103,6 +107,8 @@ class DelimitedFile(GridFile):
                         self._refuse_quote(line + max(quote.index, -1 - quote.index))
                     carried = "\n".join([*lines[quote.index :], ""])
                     del lines[quote.index :]
+                if len(self.names) == 1 and self.expected.every_row:
+                    found = _with_blank_lines(found, line, len(lines) if following else 0)
                 batch, line = (
                     self.frame_of(found, wanted, last=following is None),
                     line + len(lines),
@@ -180,3 +186,12 @@ class DelimitedFile(GridFile):
             'a quote opens here and is not closed. Close it, or double it ("") inside quotes.',
             index + 1,
         )
+
+
+def _with_blank_lines(found: list[Record], first: int, n_lines: int) -> list[Record]:
+    """In a file of one column, a blank line is how a blank cell is written."""
+    rows, at = list[Record](), first
+    for index, cells in found:
+        rows += [*((blank, [""]) for blank in range(at, index)), (index, cells)]
+        at = index + 1 + "".join(cells).count("\n")
+    return rows + [(blank, [""]) for blank in range(at, first + n_lines)]

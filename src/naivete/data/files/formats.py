@@ -16,7 +16,7 @@ from naivete.data.files.arff import ArffFile
 from naivete.data.files.columnar import ColumnarFile
 from naivete.data.files.decoding import GZIP_MARK
 from naivete.data.files.delimited import DelimitedFile
-from naivete.data.files.folder import TextFolder
+from naivete.data.files.folder import TextFolder, tables_in
 from naivete.data.files.json_rows import JsonFile
 from naivete.data.files.options import Options
 from naivete.data.files.raw import Opener
@@ -29,16 +29,30 @@ _OPENERS: dict[str, Opener] = {
 }  # fmt: skip
 # By content, since names lie and standard input has none.
 _MARKS = {
-    "parquet": rb"PAR1",
-    "arrow": rb"ARROW1|\xff\xff\xff\xff",
+    "parquet": rb"PAR1(?![ -~\s])",
+    "arrow": rb"ARROW1(?![ -~\s])|\xff\xff\xff\xff",
     "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "json": rb'\W{0,3}?\s*(\{\s*"|\[\s*[]["{]|\[[-\d][^\n]*\]\s*\n)',
+    "json": rb"(?s)[^ -~]{0,3}?(\s*(```|//)[^\r\n]*+)*+\s*"
+    rb'(\{\s*("([^"\\]|\\.)*+"\s*:|\})|\[\s*[]["{]|\[\s*([-\d]|null|true|false)[^]]*\]\s*(\[|$))',
     "arff": rb"(?i)\W{0,3}?(\s*%[^\r\n]*[\r\n])*\s*@relation\s",
+}
+_UNREAD = {
+    "compressed in a way that is not read. Unpack it, or use gzip": (
+        rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a"
+    ),
+    "a web page or XML, not a table. Download or export the data itself, as CSV": (
+        rb"(?i)[^ -~]{0,3}\s*<(!doctype html|html[\s>]|\?xml\s)"
+    ),
+    "not a table in a format that is read. Export the data as CSV or Parquet": (
+        rb"%PDF-|\x89PNG|\xff\xd8\xff|SQLite format 3|\x93NUMPY|\x89HDF|\x80[\x04\x05]\x95"
+    ),
 }
 
 
 def find_files(sources: Sequence[Any], cleanup: ExitStack) -> Iterator[tuple[str, str]]:
     """Paths that can be read more than once, each with the name to call it by."""
+    if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise InputError("Give a file's path, a glob, or a list of them.")
     for source in map(os.fspath, sources):
         path = os.path.expanduser(source)
         if source == "-" or (
@@ -49,8 +63,8 @@ def find_files(sources: Sequence[Any], cleanup: ExitStack) -> Iterator[tuple[str
             shutil.copyfileobj(stream, spool)
             spool.flush()
             yield spool.name, "standard input" if source == "-" else source
-        elif os.path.isdir(path) and (parts := glob.glob(f"{glob.escape(path)}/*.parquet")):
-            yield from ((part, part) for part in sorted(parts))
+        elif os.path.isdir(path) and (parts := tables_in(path)):
+            yield from ((part, part) for part in parts)
         elif os.path.exists(path):
             yield path, source
         elif matches := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
@@ -59,17 +73,22 @@ def find_files(sources: Sequence[Any], cleanup: ExitStack) -> Iterator[tuple[str
             raise InputError(f"There is no file {shown(source)}. Check the name and the folder.")
 
 
-def opener_for(path: str, options: Options) -> Opener:
+def opener_for(path: str, title: str, options: Options) -> Opener:
     if os.path.isdir(path):
         return TextFolder
     if options.format:
         return _OPENERS[options.format]
     with open(path, "rb") as file:
         head = file.read(2**16)
-    if head.startswith(GZIP_MARK):
+    if zipped := head.startswith(GZIP_MARK):
         with suppress(OSError, EOFError, zlib.error), gzip.open(path) as unzipped:
             head = unzipped.read(2**16)
     for kind, mark in _MARKS.items():
         if re.match(mark, head.replace(b"\0", b"")):  # UTF-16 has a zero beside each letter.
+            if zipped and kind in ("parquet", "arrow", "xlsx"):
+                raise InputError(f"{shown(title)} is {kind} inside gzip. Unpack it first.")
             return _OPENERS[kind]
-    return DelimitedFile
+    for why, mark in _UNREAD.items():
+        if re.match(mark, head):
+            raise InputError(f"{shown(title)} is {why}.")
+    return ArffFile if re.search(r"(?i)\.arff(\.gz)?$", path) and head else DelimitedFile

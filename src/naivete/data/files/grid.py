@@ -1,27 +1,32 @@
 """The base of formats that are rows of cells under a header: delimited text and spreadsheets."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from naivete.data.files.header_odds import is_value
 from naivete.data.files.heading import Heading
 from naivete.data.files.raw import RawBatch, RawFile
-from naivete.data.files.records import Record, is_comment
+from naivete.data.files.records import Record, is_comment, is_rule
+from naivete.data.values import as_number
 from naivete.errors import counted
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt)\b:?", re.I)
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? in set.*|\[\d+ rows x \d+ columns\]")
 
 
 class GridFile(RawFile):
     heading: Heading
 
-    def frame_of(self, rows: Iterable[Record], wanted: Sequence[str], last: bool) -> RawBatch:
+    def frame_of(self, rows: Sequence[Record], wanted: Sequence[str], last: bool) -> RawBatch:
         """Rows as strings, without those that are not data. `last` says that the file ends here."""
         width, header = len(self.names), self.heading.header
         kept, places = [], []
-        for index, cells in rows:
+        for index, cells in self._without_footnotes(rows) if last else rows:
             if len(cells) != width:
                 if len(cells) < width or any(map(str.strip, cells[width:])):
                     self._pass_over(cells, index + 1)
@@ -43,9 +48,27 @@ class GridFile(RawFile):
             return RawBatch(frame.filter(~empty), np.asarray(batch.places)[~empty])
         return batch
 
+    def _without_footnotes(self, rows: Sequence[Record]) -> Sequence[Record]:
+        """A few lone phrases at the end are notes, if a gap sets them apart from the table."""
+        filled = [row for row in rows[-40:] if any(map(str.strip, row[1]))]
+        for (above, cells), (index, note) in reversed(list(pairwise(filled[-10:]))):
+            first = note[0].strip()
+            lone = len(note) == 1 or (len(self.names) > 2 and not any(map(str.strip, note[1:])))
+            if len(self.names) == 1 or not lone or " " not in first or is_value(first):
+                break
+            gap = index > above + 1 + "".join(cells).count("\n")
+            if gap and len(cells) >= len(self.names):
+                self._leave_out("footnote", sum(at >= index for at, _ in filled))
+                return [row for row in rows if row[0] < index]
+        return rows
+
     def _pass_over(self, cells: list[str], line: int) -> None:
-        if is_comment(cells) or not any(map(str.strip, cells)):
-            self._leave_out("comment" if is_comment(cells) else "empty")
+        text = " ".join(cells).strip()
+        if not text:
+            self._leave_out("empty")
+            return
+        if (self.heading.comments and is_comment(cells)) or is_rule(text) or _ROW_COUNT.match(text):
+            self._leave_out("comment")
             return
         against = "the header has" if self.heading.header else "other rows have"
         self.refuse(
@@ -62,13 +85,25 @@ class GridFile(RawFile):
         if end and len(rows) - end > 1:
             self._leave_out("empty", len(rows) - end)
             del rows[end:]
-        first = rows[end - 1][0].strip() if end > 2 else ""
-        if _TOTAL.fullmatch(first) and all(row[0].strip() != first for row in rows[: end - 1]):
+        if end > 2 and _is_totals(rows[end - 1], rows[: end - 1]):
             self._leave_out("totals")
             del rows[end - 1 :]
 
     def _leave_out(self, reason: str, rows: int = 1) -> None:
         self.left_out[reason] = self.left_out.get(reason, 0) + rows
+
+
+def _is_totals(row: list[str], above: list[list[str]]) -> bool:
+    """'total' can be a category too, so the other cells must look like sums."""
+    name, *others = map(str.strip, row)
+    if not _TOTAL.fullmatch(name) or any(other[0].strip() == name for other in above):
+        return False
+    if not any(others) or not all(is_value(cell) for cell in others if cell):
+        return False
+    return "" in others or any(
+        math.isclose(as_number(cell) or math.nan, sum(as_number(r[at]) or 0 for r in above))
+        for at, cell in enumerate(others, start=1)
+    )
 
 
 def _same(cells: list[str], header: list[str]) -> bool:

@@ -1,22 +1,20 @@
 """Where a table starts among a sheet's first rows, and what its columns are called."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
+from naivete.data.files.header_odds import are_values, header_odds, is_value, names_known
 from naivete.data.files.raw import RawFile
-from naivete.data.files.records import Record, is_comment, usual_width
+from naivete.data.files.records import SPACES, Record, is_comment, usual_width
 from naivete.data.values import NO_NUMBER, folded
 from naivete.errors import counted, listed
 
 ROW_NAMES = "row_names"
-_VALUE = re.compile(  # A number or a date, however it is written.
-    r"[-+(−]?[$€£¥]?\s?[-−]?[.,]?\d[\d\s.,'’:/T-]*(e[-+]?\d+|Z|\+\d\d:?\d\d)?\s?[%$€£¥)]?|[-+]?inf",
-    re.I,
-)
+TARGET_NAMES = ("class", "label", "target")
 
 
 @dataclass
@@ -24,28 +22,50 @@ class Heading:
     names: list[str]
     start: int  # The place in the sample of the first row of data.
     header: list[str] | None  # As written.
+    comments: bool = True  # False where cells start as comments do: #ff0000.
 
 
-def find_heading(file: RawFile, sample: Sequence[Record]) -> Heading:
-    """`sample` holds the first records, without blank lines; line numbers are 1 more."""
+def find_heading(file: RawFile, sample: Sequence[Record], lines: Sequence[str]) -> Heading:
+    """`sample` holds the first records, without blank lines; `lines` their text, if any."""
     filled = [record for record in sample if any(map(str.strip, record[1]))]
     if not filled:
-        file.refuse("it is empty. Check that the export finished.")
+        remedy = "Give a smaller --skip" if file.options.skip else "Check that the export finished"
+        file.refuse(f"it is empty. {remedy}.")
     width = usual_width(filled)
     file.check_width(width)
     rows = [[cell.strip() for cell in cells] for _, cells in filled]
     top, has_header = _find_top(file, filled, rows, width)
-    if titles := sum(index < filled[top][0] for index, _ in filled):
-        file.notes.append(f"{counted(titles, 'title line')} skipped")
-    start = sample.index(filled[top]) + has_header
-    body = [row for row in rows[top + has_header :] if len(row) >= width]
+    if not has_header and top and _is_commented_header(file, rows, top, width):
+        top, has_header = top - 1, True
+        del rows[top][0]
+    if top:
+        file.notes.append(f"{counted(top, 'title line')} skipped")
+    first = top + has_header
+    body = [row for row in rows[first:] if len(row) >= width]
+    comments = not any(re.match(r"#\w", row[0]) for row in body)
     if not has_header:
         file.notes.append("no header")
         width -= width > 1 and all(row[-1] == "" for row in body) and not _fitting(file, width)
         numbered = [f"column_{number}" for number in range(1, width + 1)]
-        return Heading(_fitting(file, width) or numbered, start, None)
-    file.notes.append(f"header on {file.unit} {filled[top][0] + 1}")
-    return Heading(_names(file, rows[top], body, filled[top][0] + 1), start, rows[top])
+        return Heading(_fitting(file, width) or numbered, sample.index(filled[top]), None, comments)
+    line = filled[top][0] + 1
+    file.notes.append(f"header on {file.unit} {line}")
+    if len(body) > 2 and body[0] is rows[first] and _are_units(body[0], body[1:]):
+        file.notes.append("units skipped")
+        first, body = first + 1, body[1:]
+    header = rows[top]
+    if body and len(body[0]) == len(header) + 1 and any(row[-1] for row in body):
+        written = [lines[index] for index, _ in filled[top : first + 1]] if lines else [" "]
+        if not _are_row_names([row[0] for row in body], written, file.separator):
+            file.refuse(
+                f"the header has {counted(len(header), 'name')}, but the rows have "
+                f"{len(header) + 1} cells. Name every column, and quote cells that hold the "
+                "separator.",
+                line,
+            )
+        header = ["", *header]
+    names = _names(file, header, body, line)
+    return Heading(names, sample.index(filled[first - 1]) + 1, rows[top], comments)
 
 
 def _fitting(file: RawFile, width: int) -> list[str] | None:
@@ -57,106 +77,116 @@ def _find_top(
     file: RawFile, filled: Sequence[Record], rows: list[list[str]], width: int
 ) -> tuple[int, bool]:
     """The table's first row, and whether that is a header."""
-    given = file.options.header
-    known = {folded(str(name)) for name in (*file.expected.kinds, *file.expected.names)}
+    given, expected = file.options.header, file.expected
+    known = {folded(str(name)) for name in (*expected.kinds, *expected.names)}
+    categories = {folded(value) for values in expected.values.values() for value in values}
     body = [row for row in rows if len(row) == width]
 
     def is_header(at: int) -> bool:
+        if given is not None:
+            return given
         below = [row for row in rows[at + 1 :] if len(row) >= width - 1 and row != rows[at]]
-        return _names_known(rows[at], below, known) or _header_odds(rows[at], below, width) > 0
+        if names_known(rows[at], below, {*known, *TARGET_NAMES} if below else known):
+            return True
+        # A row that comes again, or a bare line for a model of one column, needs more proof.
+        least = 6 if rows[at] in rows[at + 1 :] or (width == 1 and _fitting(file, 1)) else 0
+        return header_odds(rows[at], below, width, categories) > least
+
+    def after_gap(at: int) -> bool:
+        return filled[at][0] > filled[at - 1][0] + 1 + "".join(rows[at - 1]).count("\n")
+
+    def is_lone_phrase(at: int) -> bool:
+        row = rows[at]
+        apart = len(row) == 1 or any(map(after_gap, range(at + 1, top + 1)))
+        odd = width > 3 and not expected.every_row and sum(r[0] == row[0] for r in rows) == 1
+        return (apart or odd) and not any(row[1:]) and not is_value(row[0])
 
     if file.options.skip is not None:
-        return 0, is_header(0) if given is None else given
+        return 0, is_header(0)
     top = 0
     while top < len(rows) - 1 and _is_title(rows[top], width, rows[top + 1], body):
         top += 1
     # A title may happen to have as many cells as the table. A gap and a header then follow it.
     for at in range(top + 1, min(top + 12, len(rows) - 1)):
-        after_gap = filled[at][0] > filled[at - 1][0] + 1 + "".join(rows[at - 1]).count("\n")
         if (
-            after_gap
+            after_gap(at)
             and len(rows[at]) >= width - 1
-            and _header_odds(rows[at], rows[at + 1 :], width) > 6
+            and rows[at] != rows[top]
+            and header_odds(rows[at], rows[at + 1 :], width) > 6
         ):
             top = at
-    if given or (given is None and is_header(top)):
+    if is_header(top):
         return top, True
     # With no header to vouch for the titles, only comments and lone phrases are skipped.
-    kept = (at for at in range(top) if len(rows[at]) > 1 and not is_comment(rows[at]))
-    return next(kept, top), False
+    first = next((at for at in range(top) if not (is_comment(rows[at]) or is_lone_phrase(at))), top)
+    return first, first != top and is_header(first)
 
 
 def _is_title(row: list[str], width: int, following: list[str], body: list[list[str]]) -> bool:
-    used = max((at + 1 for at, cell in enumerate(row) if cell), default=0)
-    if is_comment(row) and (len(row) != width or _header_odds(following, body[2:], width) > 0):
+    if is_comment(row) and (len(row) != width or header_odds(following, body[2:], width) > 0):
         return True
     if len(row) > width + 1 or len(row) < width - 1 or (len(row) == 1 and width > 1):
+        if len(row) == 1 and width == 2 and header_odds(following, body[1:], width) <= 0:
+            return " " in row[0]  # Else it heads one column beside row names.
         return (
-            len(row) == 1 or _header_odds(following, body[1:], width) > 0 or len(following) != width
+            len(row) == 1 or header_odds(following, body[1:], width) > 0 or len(following) != width
         )
-    if (
-        len(row) != width
-    ):  # R leaves out the first name, and some programs end a line with a separator.
-        return _header_odds(following, body[1:], width) > 6
+    # R leaves out the first name, and some programs end a line with a separator.
+    if len(row) != width:
+        return header_odds(following, body[1:], width) > 6
     # Spreadsheets pad a title with empty cells; group names above a header look the same.
-    return sum(map(bool, row)) <= max(1, min(width - 2, max(2, width // 2))) and width > 1 and (
-        used == 1 or sum(map(bool, following)) > sum(map(bool, row)) or width > 2
-    ) and not (width == 2 and not row[0])  # fmt: skip
-
-
-def _names_known(row: list[str], below: list[list[str]], known: set[object]) -> bool:
-    return any(
-        folded(cell) in known and not any(other[at : at + 1] == [cell] for other in below)
-        for at, cell in enumerate(row)
-        if cell and not _VALUE.fullmatch(cell)
+    n_filled = sum(map(bool, row))
+    return (
+        n_filled <= max(1, min(width - 2, max(2, width // 2)))
+        and n_filled < max(sum(map(bool, following)), median(sum(map(bool, r)) for r in body))
+        and not (width == 2 and not row[0])
     )
 
 
-def _header_odds(row: list[str], below: list[list[str]], width: int) -> float:
-    """The log odds that a row is a header: naive Bayes, with each column as a witness."""
-    shift = 1 if len(row) == width - 1 and not all(other[-1] == "" for other in below) else 0
-    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 5]
-    # Columns may be named 0, 1, 2 or 2021, 2022, 2023.
-    counting = len(numbers) >= max(2, len(row) - 2) and (
-        numbers[0] == 0 or 1900 < numbers[0] < 2100
+def _is_commented_header(file: RawFile, rows: list[list[str]], top: int, width: int) -> bool:
+    """NumPy and gnuplot write the names in a comment: # x y z."""
+    mark, *names = rows[top - 1]
+    if mark != "#" or len(set(names)) != len(names) or len(names) != width:
+        return False
+    if file.expected.only:
+        return names_known(names, [], {folded(str(name)) for name in file.expected.kinds})
+    return file.options.header is None and header_odds(names, rows[top:], width) > 6
+
+
+def _are_units(row: list[str], below: list[list[str]]) -> bool:
+    """Short words above most columns of numbers, and nothing else in the row."""
+    columns = list(zip(row[:200], *below[:50]))
+    numeric = {at for at, (_, *cells) in enumerate(columns) if are_values(cells)}
+    words = {at for at, (cell, *_) in enumerate(columns) if cell.casefold() not in NO_NUMBER}
+    marked = len(words) + row.count("-")
+    if len(row) < 2 or not words or not words <= numeric or 2 * marked < len(numeric):
+        return False
+    return all(
+        len(row[at]) <= 12 and not is_value(row[at]) and columns[at].count(row[at]) == 1
+        for at in words
     )
-    counting &= numbers == list(range(numbers[0], numbers[0] + len(numbers))) if numbers else False
-    odds, values = 0.5, 0
-    for at, cell in enumerate(row[:200]):
-        others = [r[at + shift] for r in below if len(r) > at + shift]
-        others = [other for other in others if other.casefold() not in NO_NUMBER]
-        if not cell or cell.casefold() in NO_NUMBER:
-            odds -= 1.5 if 0 < at < len(row) - 1 or cell else 0
-        elif _VALUE.fullmatch(cell):
-            values += 1
-        elif others and sum(bool(_VALUE.fullmatch(other)) for other in others) > 0.8 * len(others):
-            odds += 8 if cell not in others else 0
-        elif folded(cell) in (counts := Counter(map(folded, others))):
-            odds -= 4
-        elif others:
-            lone = sum(count == 1 for count in counts.values())
-            odds += math.log((len(others) + 1) / (lone + 1)) - 3 * (len(cell.split()) > 6)
-    if counting:
-        return odds + (3 if len(numbers) >= 3 and row not in below else -3)
-    return odds - (3 + 2 * values if values else 0)
+
+
+def _are_row_names(firsts: list[str], written: list[str], separator: str) -> bool:
+    """Or else every row has a stray separator, as in Doe, Jane or 1,5."""
+    if len(set(firsts)) < len(firsts):
+        return False
+    counting = any(firsts == [str(n + one) for n in range(len(firsts))] for one in (0, 1))
+    if counting or written[-1].startswith('"'):
+        return True
+    return len(firsts) > 1 and (separator not in (",", SPACES) or written[0].startswith(" "))
 
 
 def _names(file: RawFile, header: list[str], body: list[list[str]], line: int) -> list[str]:
     names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in header]
-    if body and len(body[0]) == len(names) + 1 and any(row[-1] for row in body):
-        firsts = [row[0] for row in body]
-        if len(set(firsts)) < len(firsts) or len(body) < 2:
-            file.refuse(
-                f"the header has {len(names)} names, but the rows have {len(names) + 1} cells. "
-                "Name every column, and quote cells that hold the separator.",
-                line,
-            )
-        names.insert(0, "")
     while len(names) > 1 and not names[-1] and not any(any(row[len(names) - 1 :]) for row in body):
         names.pop()
-    if not names[0]:
+    firsts = [row[0] for row in body]
+    numbering = all(map(str.isdecimal, firsts)) or len(set(firsts)) == len(firsts)
+    if not names[0] and any(firsts) and numbering and ROW_NAMES not in names:
         file.notes.append("row names")
-    names = [name or (f"column_{at + 1}" if at else ROW_NAMES) for at, name in enumerate(names)]
+        names[0], file.kinds[ROW_NAMES] = ROW_NAMES, "ignore"
+    names = [name or f"column_{at + 1}" for at, name in enumerate(names)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         file.refuse(
             f"the header has duplicate names: {listed(twice)}. Give each column its own name, "

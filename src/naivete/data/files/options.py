@@ -1,6 +1,8 @@
 """What the user may tell the reader, and what a model expects of a file."""
 
+import codecs
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +11,7 @@ from naivete.errors import InputError, listed, shown
 MOST_COLUMNS = 100_000
 LONGEST_ROW = 64 * 2**20  # Bytes.
 FORMATS = ("text", "parquet", "arrow", "json", "jsonl", "xlsx", "arff")
-DATE_ORDERS = ("day-first", "month-first")
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = DATE_ORDERS = ("day-first", "month-first", "year-first")
 _SEPARATOR_NAMES = {
     "comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|",
     "space": " ", "spaces": " ", "whitespace": " ", "none": "\n",
@@ -43,9 +45,26 @@ class Options:
                 raise InputError(
                     f"{name} must be one of {listed(choices)}, not {shown(getattr(self, name))}."
                 )
-        for name in ("missing", "not_missing"):
-            if isinstance(getattr(self, name), str):
-                setattr(self, name, [getattr(self, name)])
+        if self.separator in ('"', "\r"):
+            raise InputError(f"{shown(self.separator)} cannot be a separator. Give another.")
+        if self.skip is not None and self.skip < 0:
+            raise InputError("skip counts the lines above the header, so it cannot be negative.")
+        self.missing, self.not_missing = _marks(self.missing), _marks(self.not_missing)
+        if self.encoding is not None:
+            self.encoding = _codec(self.encoding)
+
+
+def _marks(given: Any) -> list[str]:
+    several = isinstance(given, Collection) and not isinstance(given, str)
+    return [str(mark).strip() for mark in (given if several else [given])]
+
+
+def _codec(name: str) -> str:
+    for spelling in (name, name.replace("-", "")):  # Python knows latin2, but not latin-2.
+        with suppress(LookupError):
+            "a".encode(spelling)
+            return codecs.lookup(spelling).name
+    raise InputError(f"There is no encoding {shown(name)}. Try utf-8, cp1250 or shift-jis.")
 
 
 @dataclass

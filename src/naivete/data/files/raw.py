@@ -25,11 +25,15 @@ class RawFile(ABC):
     names: list[str]
     unit = "line"
     typed = False  # Whether strings are to be trusted as strings.
+    lenient = False  # Whether a few bytes that are not text may be replaced.
     separator = ""
 
     def __init__(self, path: str, title: str, options: Options, expected: Expected) -> None:
         self.path, self.title, self.options, self.expected = path, title, options, expected
         self.kinds: dict[str, str] = {}  # Those that the file itself declares.
+        self.numeric: set[str] = set()  # Columns that it declares to hold numbers.
+        self.fractional: set[str] = set()  # Columns where it has typed a cell such as 1.234.
+        self.categories: dict[str, list[str]] = {}  # Words that it declares to be values.
         self.notes: list[str] = []  # How it was read, in a few words each.
         self.left_out: dict[str, int] = {}  # Rows, by reason.
         self.open()
@@ -43,11 +47,24 @@ class RawFile(ABC):
         """`floats` are columns that may come as Float64, if that is quicker than as strings."""
 
     def refuse(self, why: str, place: int | None = None) -> NoReturn:
-        raise InputError(f"{shown(self.title)}{f', {self.unit} {place}' if place else ''}: {why}")
+        where = f", {self.unit} {place}" if place else ""
+        raise InputError(f"{self.short_title}{where}: {why}") from None
+
+    @property
+    def short_title(self) -> str:
+        """It is the end of a long path that tells files apart."""
+        return shown(self.title if len(self.title) <= 72 else f"...{self.title[-69:]}")
+
+    def number_as_text(self, number: float) -> str:
+        """A number that the format has typed, written so that --decimal cannot change it."""
+        return repr(number).replace(".", self.options.decimal or ".")
 
     def check_width(self, width: int) -> None:
         if width > MOST_COLUMNS:
-            self.refuse(f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+            self.refuse(
+                f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Check that each row "
+                "has its own line, or drop some columns."
+            )
 
 
 Opener = Callable[[str, str, Options, Expected], RawFile]

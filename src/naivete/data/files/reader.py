@@ -1,8 +1,10 @@
 """The one reader behind read_table, fit(path) and every command."""
 
+import json
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -12,15 +14,19 @@ from naivete.data.files import readings
 from naivete.data.files.formats import find_files, opener_for
 from naivete.data.files.options import Expected, Options
 from naivete.data.files.raw import RawBatch, RawFile
-from naivete.data.files.readings import DATE, NUMBER, WORDS, BadCell, Reading
+from naivete.data.files.readings import DATE, NUMBER, WORDS, BadCell, Reading, nameless
 from naivete.data.files.spelling import Respelled
+from naivete.data.kinds import check_declared
 from naivete.data.names import position_of, positions_of
 from naivete.data.table import ColumnTable, Table
 from naivete.errors import counted, listed, shown
 
+LOOK = 500_000  # Cells that decide how a stream's columns are read.
+_MISSING = "--missing"  # Among a model's habits, which are otherwise by column.
+
 
 def read_table(
-    path: Any, *, columns: Mapping[str, str] | None = None, **options: Any
+    path: Any, *, columns: Mapping[Any, str] | None = None, **options: Any
 ) -> pl.DataFrame:
     """Read a file, a glob or a list of files as a typed polars DataFrame.
 
@@ -34,6 +40,7 @@ def read_table(
         format, encoding, separator, skip, header, sheet, decimal, dates, missing, not_missing
         and exact_case. Each overrides one decision; see docs/files.md.
     """
+    check_declared(columns)
     reader = Reader(path, Options(**options), Expected(kinds=dict(columns or {})))
     for name in columns or ():
         position_of(name, reader.names)
@@ -47,11 +54,17 @@ class Reader:
         cleanup = ExitStack()
         weakref.finalize(self, cleanup.close)
         found = find_files(sources if isinstance(sources, list | tuple) else [sources], cleanup)
-        self.options, self.expected = options, expected
-        self.files = [
-            opener_for(path, options)(path, title, options, expected) for path, title in found
-        ]
+        taught = json.loads(expected.habits.get(_MISSING, "[]"))
+        marks = [mark for mark in (*taught, *options.missing) if mark not in options.not_missing]
+        self.options, self.expected = replace(options, missing=sorted(set(marks))), expected
+        self.files: list[RawFile] = []
+        for path, title in found:
+            self.files.append(opener_for(path, title, options)(path, title, options, expected))
+            # Later files have the first one's header, or are parts that `split` cut from it.
+            names = self.files[0].names
+            expected = replace(self.expected, names=names, headers=[names])
         self.names = self.files[0].names
+        self.typed = all(file.typed for file in self.files)
         self.renames = [self._renames(file) for file in self.files]
         self.kinds = self.files[0].kinds | self._by_name(expected.kinds)
         self.wanted = [
@@ -74,7 +87,7 @@ class Reader:
             odd = [n for n, at in zip(self.names, found) if at is None]
             odd += [name for at, name in enumerate(file.names) if at not in found]
             file.refuse(
-                f"its columns differ from those of {shown(self.files[0].title)}: {listed(odd)}. "
+                f"its columns differ from those of {self.files[0].short_title}: {listed(odd)}. "
                 f"Files read together must have the same columns."
             )
         return {name: file.names[at] for name, at in zip(self.names, found) if at is not None}
@@ -120,56 +133,69 @@ class Reader:
         open_ = [name for name in self.wanted if name not in self.readings]
         for file, frame in _looks(whole or self._raw(), everything=whole is not None):
             for name in open_:
-                reading = readings.decide(
-                    frame[name], self.kinds.get(name), known.get(name, ()), self.options, file.typed
-                )
+                reading = self._decide(file, frame[name], known.get(name, ()), habits.get(name))
                 earlier = self.readings.get(name)
                 if reading is not None and (
-                    earlier is None or (reading.holds == earlier.holds and reading.proven)
+                    earlier is None
+                    or (reading.holds == earlier.holds and _tells_more(reading, earlier))
                 ):
                     self.readings[name] = reading
+            proofs = {(r.holds, r.styles[0]) for r in self.readings.values() if r.proven}
             open_ = [
-                name for name in open_ if name not in self.readings or self._in_doubt(name, habits)
+                name
+                for name in open_
+                if name not in self.readings
+                or self._in_doubt(self.readings[name], proofs, habits.get(name))
             ]
             if not open_:
                 break
         for name in open_:
             if name not in self.readings:
-                self.readings[name] = Reading(NUMBER, (".",))
-            else:
+                self.readings[name] = Reading(NUMBER, (".",), plain=True)
+            elif self.readings[name].example:
                 self._refuse_doubt(name)
         self._settled = True
 
-    def _in_doubt(self, name: str, habits: Mapping[str, str]) -> bool:
-        """Choose between two styles that fit, by the model's habit or the other columns' proof."""
-        reading = self.readings[name]
+    def _decide(
+        self, file: RawFile, cells: pl.Series, known: Any, habit: str | None
+    ) -> Reading | None:
+        first, options = self.files[0], self.options
+        kind = self.kinds.get(cells.name, "gaussian" if cells.name in first.numeric else None)
+        if cells.name in first.numeric:
+            options = replace(options, decimal=".")
+        if values := first.categories.get(cells.name):
+            real = [value for value in values if value not in options.missing]
+            options = replace(options, not_missing=[*options.not_missing, *real])
+        reading = readings.decide(nameless(cells), kind, known, options, self.typed, habit)
+        if reading and reading.plain and cells.name in file.fractional:
+            reading.styles = (".",)
+        return reading
+
+    def _in_doubt(self, reading: Reading, proofs: set[tuple[str, str]], habit: str | None) -> bool:
+        """Choose among styles that fit, by the other columns' proof or the model's habit."""
         if len(reading.styles) < 2:
             return False
-        proven = {
-            r.styles[0] for r in self.readings.values() if r.holds == reading.holds and r.proven
-        }
+        proven = [style for style in reading.styles if (reading.holds, style) in proofs]
         separator = self.files[0].separator
         if len(proven) == 1:
             reading.styles = tuple(proven)
-        elif habits.get(name) in reading.styles and (reading.holds == DATE or not reading.plain):
-            reading.styles = (habits[name],)
-        elif reading.holds == NUMBER and (separator == "," or (reading.plain and separator != ";")):
+        elif habit in reading.styles and not (reading.plain and separator == ","):
+            reading.styles = (habit,)
+        elif (reading.holds == NUMBER and separator == ",") or (
+            reading.plain and reading.example and (separator != ";" or self.expected.only)
+        ):
             reading.styles = (".",)
-        elif not reading.example or reading.plain:
+        elif not reading.example:
             # Nothing so far depends on the style, so only look further where it well might.
-            return reading.holds == NUMBER and separator == ";"
+            return reading.ordered or (reading.holds == NUMBER and separator == ";")
         return len(reading.styles) > 1
 
     def _refuse_doubt(self, name: str) -> None:
         reading = self.readings[name]
-        if reading.example and not reading.plain:
-            choice = (
-                "day and month cannot be told apart. Give --dates day-first or --dates month-first"
-                if reading.holds == DATE
-                else "it is ambiguous whether that marks decimals or thousands. Give --decimal , "
-                "or --decimal ."
-            )
-            self.files[0].refuse(f"column {shown(name)} has {shown(reading.example)}, and {choice}")
+        for file, batch in self._raw():
+            cells = nameless(batch.frame[name]).cast(pl.String).str.strip_chars()
+            if len(rows := (cells == reading.example).arg_true()):
+                file.refuse(reading.doubt(name), int(batch.places[rows[0]]))
 
     def frames(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Each batch with numbers and dates read, and as it was written."""
@@ -202,69 +228,94 @@ class Reader:
 
     def _column(self, cells: pl.Series) -> Column:
         reading = self.readings[cells.name]
-        column = PolarsColumn(cells.rechunk())
+        column = PolarsColumn(nameless(cells).rechunk())
         return Respelled(column, reading.spelling, reading.declared) if reading.spelling else column
 
     def whole(self) -> pl.DataFrame:
         """Everything at once, with each column decided from all of its cells."""
-        self.wanted = self.names
+        if self.expected.only:
+            self.kinds = dict.fromkeys(self.names, "ignore") | self.kinds
+        if self.wanted != self.names:
+            self.wanted, self._only_batch, self._settled = self.names, None, False
         batches = list(self._raw())
         self.settle(batches)
         typed = pl.concat([self._typed(*batch) for batch in batches], how="vertical_relaxed")
         written = pl.concat([batch.frame for _, batch in batches], how="vertical_relaxed")
-        return pl.DataFrame([self._finished(typed[name], written[name]) for name in self.names])
-
-    def _finished(self, cells: pl.Series, written: pl.Series) -> pl.Series:
-        reading = self.readings[cells.name]
-        if cells.dtype == pl.String and reading.holds == WORDS and reading.spelling:
-            reading.spelling.number = None  # A frame has no other way to say "not a measurement".
-            words = cells.drop_nulls().unique(maintain_order=True).to_list()
-            values = [reading.spelling.value_of(word) for word in words]
-            return cells.replace_strict(words, values, default=None, return_dtype=pl.String)
-        if reading.holds == DATE and written.dtype == pl.String:
-            return cells.dt.date() if (cells.dt.truncate("1d") == cells).all() else cells
-        if (
-            reading.holds == NUMBER
-            and written.dtype == pl.String
-            and cells.null_count() < len(cells)
-        ):
-            digits = written.str.replace_all(r"[^\d.eE,-]", "").set(cells.is_null(), None)
-            exact = digits.cast(pl.Int64, strict=False)
-            if exact.null_count() == cells.null_count() and (exact.cast(pl.Float64) == cells).all():
-                return exact
-        return cells
+        return pl.DataFrame(
+            [
+                _finished(nameless(typed[n]), nameless(written[n]), self.readings[n]).alias(n)
+                for n in self.names
+            ]
+        )
 
     @property
     def habits(self) -> dict[str, str]:
-        return {
+        """What another file's cells may be too few to show."""
+        semicolons = self.files[0].separator == ";"
+        habits = {
             name: r.styles[0]
             for name, r in self.readings.items()
-            if len(r.styles) == 1 and r.styles != (".",)
+            if len(r.styles) == 1 and (r.styles != (".",) or not r.plain or semicolons)
         }
+        return habits | (
+            {_MISSING: json.dumps(self.options.missing)} if self.options.missing else {}
+        )
 
     def account(self) -> list[str]:
         """What was decided, for the user to check."""
         first = self.files[0]
         others = f" and {counted(len(self.files) - 1, 'more file')}" if len(self.files) > 1 else ""
-        styles = {",": "decimal comma"} | {
-            order: f"dates {order}" for order in ("day-first", "month-first")
-        }
-        notes = [*first.notes, *dict.fromkeys(styles[h] for h in self.habits.values())]
-        lines = [f"Read {shown(first.title)}{others}: {', '.join(notes)}."]
+        notes = [*first.notes, *filter(None, map(_style_note, self.readings.values()))]
+        lines = [f"Read {first.short_title}{others}: {', '.join(dict.fromkeys(notes))}."]
         reasons = dict.fromkeys(reason for file in self.files for reason in file.left_out)
         if reasons:
             rows = (
                 counted(sum(f.left_out.get(r, 0) for f in self.files), f"{r} row") for r in reasons
             )
             lines.append(f"Left out {', '.join(rows)}.")
-        for name, reading in self.readings.items():
-            if reading.spelling and reading.spelling.merged and reading.spelling.merging:
-                word, value = next(iter(reading.spelling.merged.items()))
-                lines.append(
-                    f"In {shown(name)}, read {shown(word)} as {shown(value)}, and the like "
-                    f"(--exact-case keeps them apart)."
-                )
+        spellings = {name: r.spelling for name, r in self.readings.items() if r.spelling}
+        if codes := [name for name, spelling in spellings.items() if spelling.keeps_na]:
+            lines.append(f"In {listed(codes)}, NA is a code (--missing NA makes it a blank).")
+        if merged := {name: s.merged for name, s in spellings.items() if s.merged and s.merging}:
+            word, value = next(iter(next(iter(merged.values())).items()))
+            lines.append(
+                f"In {listed(merged)}, read {shown(word)} as {shown(value)}, and the like "
+                f"(--exact-case keeps them apart)."
+            )
         return lines
+
+
+def _finished(cells: pl.Series, written: pl.Series, reading: Reading) -> pl.Series:
+    """A whole column, with its words respelled and in the narrowest type that holds it."""
+    if cells.dtype == pl.String and reading.holds == WORDS and reading.spelling:
+        reading.spelling.number = None  # A frame has no other way to say "not a measurement".
+        words = cells.drop_nulls().unique(maintain_order=True).to_list()
+        values = [reading.spelling.value_of(word) for word in words]
+        texts = pl.Series([None if v is None else str(v) for v in values], dtype=pl.String)
+        return cells.replace_strict(words, texts, default=None, return_dtype=pl.String)
+    if reading.holds == DATE and written.dtype == pl.String:
+        return cells.dt.date() if (cells.dt.truncate("1d") == cells).all() else cells
+    if reading.holds == NUMBER and written.dtype == pl.String and cells.null_count() < len(cells):
+        noise = rf"[^\d{reading.styles[0]}eE-]"
+        digits = written.str.replace_all(noise, "").set(cells.is_null(), None)
+        exact = digits.cast(pl.Int64, strict=False)
+        if exact.null_count() == cells.null_count() and (exact.cast(pl.Float64) == cells).all():
+            return exact
+    return cells
+
+
+def _tells_more(later: Reading, earlier: Reading) -> bool:
+    return later.proven or bool(later.example and not earlier.example)
+
+
+def _style_note(reading: Reading) -> str:
+    if len(reading.styles) != 1:
+        return ""
+    if reading.holds == DATE:
+        return f"dates {reading.styles[0]}" if reading.ordered else ""
+    if reading.styles == (",",):
+        return "decimal comma"
+    return "commas mark thousands" if "," in reading.example else ""
 
 
 def _looks(batches: Any, everything: bool) -> Iterator[tuple[RawFile, pl.DataFrame]]:
@@ -272,7 +323,7 @@ def _looks(batches: Any, everything: bool) -> Iterator[tuple[RawFile, pl.DataFra
     gathered: list[pl.DataFrame] = []
     for file, batch in batches:
         gathered.append(batch.frame)
-        if not everything and sum(frame.height * frame.width for frame in gathered) > 500_000:
+        if not everything and sum(frame.height * frame.width for frame in gathered) > LOOK:
             yield file, pl.concat(gathered, how="vertical_relaxed")
             gathered = []
     if gathered:

@@ -1,5 +1,6 @@
 """Decide how to read a column of strings, and then read every batch that way."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from naivete.data.files import date_styles, number_styles
-from naivete.data.files.options import DATE_ORDERS, Options
+from naivete.data.files.options import DAY_FIRST, Options
 from naivete.data.files.spelling import Spelling
 from naivete.data.kinds import NUMERIC_KINDS, strays_among_numbers
 from naivete.data.values import NO_NUMBER, as_number
@@ -34,10 +35,28 @@ class Reading:
     spelling: Spelling | None = None
     declared: bool = False
     example: str = ""  # A cell that shows the doubt.
+    ordered: bool = False  # Whether dates have day and month as numbers, as 01/01/2024 has.
+
+    def doubt(self, name: str) -> str:
+        if self.holds == DATE:
+            why = "day and month cannot be told apart"
+            choices = [f"--dates {order}" for order in self.styles]
+        else:
+            why = "it is ambiguous whether that marks decimals or thousands"
+            choices = [f"--decimal {shown(mark)}" for mark in self.styles]
+        return (
+            f"column {shown(name)} has {shown(self.example)}, and {why}. Give "
+            f"{' or '.join(choices)}."
+        )
 
 
 def decide(
-    cells: pl.Series, kind: str | None, known: Collection[Any], options: Options, typed: bool
+    cells: pl.Series,
+    kind: str | None,
+    known: Collection[Any],
+    options: Options,
+    typed: bool,
+    habit: str | None = None,
 ) -> Reading | None:
     """None if the column has been blank so far."""
     if kind == "text":
@@ -61,11 +80,14 @@ def decide(
     if kind != "date" and (len(filled) or numeric):
         reading = _as_numbers(filled, numeric, options)
     if reading is None and (len(filled) or kind == "date"):
-        reading = _as_dates(filled, kind == "date", options)
+        reading = _as_dates(filled, kind == "date", options, habit)
     if reading is None:
-        return Reading(
-            WORDS, spelling=Spelling(_counts(cells, 100_000), (), options, as_numbers=False)
-        )
+        counts = _counts(cells, 100_000)
+        spelling = Spelling(counts, (), options, as_numbers=False)
+        # Messages are not categories: two that differ in letter case both stay as they are.
+        wordy = sum(len(text.split(None, 3)) > 3 for text in counts)
+        spelling.merging &= not (2 * wordy > len(counts) > min(200, len(filled) / 2))
+        return Reading(WORDS, spelling=spelling)
     reading.flags = kind == "bernoulli"
     return reading
 
@@ -86,8 +108,7 @@ def _without_blanks(cells: pl.Series, options: Options) -> pl.Series:
 
 def _as_numbers(filled: pl.Series, required: bool, options: Options) -> Reading | None:
     if not required and (
-        number_styles.has_leading_zeros(filled)
-        or 2 * filled.str.contains(r"\d").sum() < len(filled)
+        number_styles.has_codes(filled) or 2 * filled.str.contains(r"\d").sum() < len(filled)
     ):
         return None
     if not filled.cast(pl.Float64, strict=False).has_nulls() and options.decimal != ",":
@@ -120,67 +141,112 @@ def _as_numbers(filled: pl.Series, required: bool, options: Options) -> Reading 
     )
 
 
-def _as_dates(filled: pl.Series, required: bool, options: Options) -> Reading | None:
-    if not required and sum(map(date_styles.may_be_date, filled.head(20))) < 0.8 * min(
-        20, len(filled)
-    ):
+def _as_dates(
+    filled: pl.Series, required: bool, options: Options, habit: str | None
+) -> Reading | None:
+    first = filled.head(20)
+    if not required and sum(map(date_styles.is_date, first)) < 0.8 * len(first):
         return None
     distinct = filled.unique(maintain_order=True)
-    read = {
-        order: date_styles.in_order(distinct, order)
-        for order in ([options.dates] if options.dates else DATE_ORDERS)
-    }
+    orders = [options.dates] if options.dates else date_styles.orders_for(distinct, habit)
+    read = {order: date_styles.in_order(distinct, order) for order in orders}
     fewest = min(dates.null_count() for dates in read.values())
-    both = (
-        len(read) == 2
-        and not (read[DATE_ORDERS[0]].is_null() & read[DATE_ORDERS[1]].is_null()).any()
-    )
+    all_dates = not pl.select(pl.coalesce(read.values())).to_series().has_nulls()
     if not (
-        required or both or strays_among_numbers(len(distinct), len(distinct) - fewest, fewest)
+        required or all_dates or strays_among_numbers(len(distinct), len(distinct) - fewest, fewest)
     ):
         return None
     styles = tuple(order for order, dates in read.items() if dates.null_count() == fewest)
+    proven, ordered = len(styles) == 1, date_styles.depend_on_order(distinct)
+    if ordered and DAY_FIRST in styles and habit is None and date_styles.have_points(distinct):
+        styles = (DAY_FIRST,)  # Those who write points put the day first.
     differing = distinct.filter(read[styles[0]] != read[styles[-1]])
-    return Reading(DATE, styles, len(styles) == 1, example=differing[0] if len(differing) else "")
+    return Reading(
+        DATE, styles, proven, example=differing[0] if len(differing) else "", ordered=ordered
+    )
 
 
 def read(cells: pl.Series, reading: Reading, options: Options) -> pl.Series:
     """Numbers as Float64 and dates as Datetime. Other columns are left for their Spelling."""
+    return _read(nameless(cells), cells.name, reading, options).alias(cells.name)
+
+
+def nameless(cells: pl.Series) -> pl.Series:
+    """polars takes a name such as * or ^a$ for a pattern."""
+    return cells.alias("")
+
+
+def _read(cells: pl.Series, name: str, reading: Reading, options: Options) -> pl.Series:
     if reading.holds not in (NUMBER, DATE) or cells.dtype != pl.String:
-        return cells
-    style = reading.styles[0]
-    if reading.holds == NUMBER and style == "." and not options.missing:
+        return _without_sentinels(cells, options) if reading.holds == AS_IS else cells
+    if reading.holds == NUMBER and reading.styles[0] == "." and not options.missing:
         quick = cells.cast(pl.Float64, strict=False)
         if quick.null_count() == cells.null_count():
             return quick.fill_nan(None)
     filled = _without_blanks(cells, options)
-    if reading.holds == DATE:
-        values = date_styles.in_order(filled, style)
-    else:
-        values = (
-            filled.cast(pl.Float64, strict=False)
-            if style == "."
-            else filled.clear(len(filled)).cast(pl.Float64)
-        )
-        if values.null_count() > filled.null_count():
-            values = number_styles.in_style(number_styles.undecorated(filled, reading.unit), style)
-        if reading.flags:
-            meanings = {word: as_number(word, flags=True) for word in filled.drop_nulls().unique()}
-            values = values.fill_null(
-                filled.replace_strict(meanings, default=None, return_dtype=pl.Float64)
-            )
+    values = _in_style(filled, reading, reading.styles[0])
+    if len(reading.styles) > 1:
+        values = _settled_late(filled, name, reading, values)
     if values.null_count() > filled.null_count():
         row = int((values.is_null() & filled.is_not_null()).arg_true()[0])
-        mark = (
-            f" with {shown(style)} as its decimal mark"
-            if reading.holds == NUMBER and any(map(str.isdigit, filled[row]))
-            else ""
-        )
+        raise BadCell(row, _why_unread(name, filled[row], reading))
+    if reading.holds == NUMBER and (rows := number_styles.clashing(filled, values)):
         raise BadCell(
-            row,
-            f"column {shown(cells.name)} has {shown(filled[row])}, which is not a "
-            f"{reading.holds}{mark}. "
-            "Correct the cell, mark it as blank with --missing, or train with the column as "
-            "categorical (--kind).",
+            rows[1],
+            f"column {shown(name)} has both {shown(filled[rows[0]])} and "
+            f"{shown(filled[rows[1]])}, which are not on one scale. Write them the same way, or "
+            "train with the column as categorical (--kind).",
+        )
+    return _without_sentinels(values, options)
+
+
+def _in_style(filled: pl.Series, reading: Reading, style: str) -> pl.Series:
+    if reading.holds == DATE:
+        return date_styles.in_order(filled, style)
+    values = filled.cast(pl.Float64, strict=False)
+    if style != "." or values.null_count() > filled.null_count():
+        values = number_styles.in_style(number_styles.undecorated(filled, reading.unit), style)
+    if reading.flags:
+        meanings = {word: as_number(word, flags=True) for word in filled.drop_nulls().unique()}
+        values = values.fill_null(
+            filled.replace_strict(meanings, default=None, return_dtype=pl.Float64)
         )
     return values
+
+
+def _settled_late(filled: pl.Series, name: str, reading: Reading, values: pl.Series) -> pl.Series:
+    """No earlier cell depended on the style, so the first that does may still choose it."""
+    if reading.holds == NUMBER and not filled.str.contains(",", literal=True).any():
+        return values
+    if reading.holds == DATE and not date_styles.depend_on_order(filled):
+        return values
+    read = {reading.styles[0]: values}
+    read |= {style: _in_style(filled, reading, style) for style in reading.styles[1:]}
+    fewest = min(cells.null_count() for cells in read.values())
+    reading.styles = tuple(style for style, cells in read.items() if cells.null_count() == fewest)
+    reading.plain = False
+    differing = (read[reading.styles[0]] != read[reading.styles[-1]]).arg_true()
+    if len(differing):
+        reading.example = filled[differing[0]]
+        raise BadCell(differing[0], reading.doubt(name))
+    return read[reading.styles[0]]
+
+
+def _without_sentinels(values: pl.Series, options: Options) -> pl.Series:
+    """--missing=-999 also covers -999.0, and numbers that the format has typed."""
+    marks = [number for mark in options.missing if (number := as_number(mark)) is not None]
+    if not marks or not values.dtype.is_numeric():
+        return values
+    return values.set(values.cast(pl.Float64).is_in(marks).fill_null(False), None)
+
+
+def _why_unread(name: str, cell: str, reading: Reading) -> str:
+    style, how = reading.styles[0], ""
+    if reading.holds == DATE and date_styles.depend_on_order(pl.Series([cell])):
+        how = f" written {style} (see --dates)"
+    elif reading.holds == NUMBER and re.fullmatch(r"\W*\d*[.,][\d.,]+\W*", cell):
+        how = f" with {shown(style)} as its decimal mark (see --decimal)"
+    return (
+        f"column {shown(name)} has {shown(cell)}, which is not a {reading.holds}{how}. Correct the "
+        "cell, mark it as blank with --missing, or train with the column as categorical (--kind)."
+    )

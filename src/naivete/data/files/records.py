@@ -17,6 +17,9 @@ SEPARATOR_NAMES = {
 _GAP = re.compile(r"\s{2,}|\t")
 _COMMA_NUMBER = re.compile(r'"?[-+]?\D?[\d.]+(,\d+)+(\.\d+)?\s?\D?"?')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+# MySQL and some scripts write \" for a quote. Before a separator, it is more likely a path's end.
+_BACKSLASHED = re.compile(r'\\"(?!")[^,;|\s]')
+_RULE = re.compile(r"(?=.*(?:---|===|\|:?-+:?\|))[-=+|:,;\s]+")
 
 Record = tuple[int, list[str]]  # The index of its first line, and its cells.
 
@@ -63,6 +66,8 @@ def _with_quotes(
             gap.sub("", line) if line.rstrip(" ") != line or f" {separator}" in line else line
             for line in following
         )
+    if separator != "\t" and _BACKSLASHED.search(lines[index]):
+        following = (line.replace('\\"', '""') for line in following)
     delimiter = "\x1f" if separator in (ALIGNED, WHOLE_LINE) else separator
     reader = csv.reader(
         (line + "\n" for line in following), delimiter=delimiter, strict=True, skipinitialspace=True
@@ -111,17 +116,55 @@ def is_comment(cells: Sequence[str]) -> bool:
     return cells[0].lstrip().startswith(("#", "%", "//", "```"))
 
 
+def is_rule(line: str) -> bool:
+    """A line of dashes, such as Markdown and SQL shells draw under a header."""
+    return bool(_RULE.fullmatch(line))
+
+
 def find_separator(lines: Sequence[str]) -> str:
-    """The one that most steadily gives the same number of cells."""
     lines = lines[:2000]
+    separator = _steadiest(lines)
+    return WHOLE_LINE if _is_one_column(lines, separator) else separator
+
+
+def _is_one_column(lines: Sequence[str], separator: str) -> bool:
+    """A lone name straight above 1,5 or New York is a header, not a title above two columns."""
+    sample = first_records(lines, separator)
+    if separator not in (",", SPACES) or len(sample) < 2:
+        return False
+    (top, first), (second, _) = sample[:2]
+    if len(first) > 1 or second > top + 1 or is_comment(first):
+        return False
+    body = [lines[index].strip() for index, cells in sample[1:] if len(cells) > 1]
+    if separator == "," and all(map(_COMMA_NUMBER.fullmatch, body)):
+        return all(line.count(",") == 1 or re.search(r",\d{3}", line) for line in body)
+    columns = zip(*(cells for _, cells in sample[2:] if len(cells) > 1))
+    if any(all(re.search(r"\d", cell) for cell in column) for column in columns):
+        return False
+    if separator == SPACES:
+        return usual_width(sample) == 2 or len({len(cells) for _, cells in sample[1:]}) > 1
+    return all(line.count(",") == line.count(", ") for line in body)
+
+
+def _steadiest(lines: Sequence[str]) -> str:
+    """The separator that most steadily gives the same number of cells."""
     samples = {s: first_records(lines, s) for s in SEPARATOR_NAMES if s != WHOLE_LINE}
     steadiness = {separator: _steadiness(sample) for separator, sample in samples.items()}
     steady = [separator for separator, share in steadiness.items() if share >= 0.5]
     if "," in steady and any(_commas_are_in_numbers(samples[s]) for s in steady if s != ","):
         steady.remove(",")
+    if "\t" in steady and steadiness["\t"] < 1 == steadiness[ALIGNED]:
+        return ALIGNED  # With as many tabs as it takes to line the cells up.
     if marks := [separator for separator in steady if separator not in (SPACES, ALIGNED)]:
+        # On a tie, the one that the first line has too; then tabs, which text seldom holds.
         return max(
-            marks, key=lambda s: (round(steadiness[s], 1), s == "\t", usual_width(samples[s]))
+            marks,
+            key=lambda s: (
+                round(steadiness[s], 1),
+                len(samples[s][0][1]) > 1,
+                s == "\t",
+                usual_width(samples[s]),
+            ),
         )
     if steady:
         return max(steady, key=lambda s: (steadiness[s], s == SPACES))

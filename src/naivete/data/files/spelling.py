@@ -18,7 +18,10 @@ _BLANKS = {
     "null", "NULL", "Null", "\\N",
 }  # fmt: skip
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})")
-_DECIMAL = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?([eE][-+]?\d+)?")
+# Without a point, 1E5 is a code.
+_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,17})([.,]\d+([eE][-+]?\d\d?)?)?")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_REGIONS = {"EMEA", "APAC", "LATAM", "APJ", "ANZ", "MENA"}
 
 
 class Spelling:
@@ -30,11 +33,13 @@ class Spelling:
         words = [word for word, _ in Counter(counts).most_common()]
         self.known = {value: value for value in known}
         self.blanks = {"", *_BLANKS, *options.missing} - {*options.not_missing, *self.known}
-        if "NA" not in options.missing and not known and _are_codes(words):
+        self.keeps_na = False
+        if "NA" in self.blanks - {*options.missing} and not known and _are_codes(words):
             self.blanks.discard("NA")  # Namibia, or North America.
+            self.keeps_na = "NA" in counts
         words = [word for word in words if word not in self.blanks]
         self.number: type | None = None
-        if (as_numbers or known) and not any(isinstance(v, str | bool) for v in known):
+        if (as_numbers or known) and all(type(v) in (int, float) for v in known):
             self.number = _number_type(words, known)
         self.merging = not options.exact_case and not _case_matters(words)
         self.by_fold = by_folded(known)
@@ -52,13 +57,13 @@ class Spelling:
             return cell if cell in self.known else word
         if self.number and _DECIMAL.fullmatch(word):
             number = int(word) if _WHOLE.fullmatch(word) else float(word.replace(",", "."))
-            return self.known.get(
-                number, self.number(number) if number == int(min(number, 1e18)) else number
-            )
+            return self.known.get(number, self.number(number) if number % 1 == 0 else number)
         word = unicodedata.normalize("NFC", word).replace("\xa0", " ")
         if not self.merging:
             return word
-        key = folded(word)
+        key = folded(word.translate(_FULL_WIDTH))
+        if isinstance(key, str) and len(key) > 3 and key not in self.by_fold:
+            key = key[:-1] if key[-1] == "." and key[:-1] in self.by_fold else key
         # Among words, 1.0 may be the known category 1; but versions 1.1 and 1.10 are two.
         key = key if isinstance(key, str) or key in self.by_fold else word
         value = (
@@ -77,14 +82,17 @@ def _number_type(words: list[str], known: Collection[Any]) -> type | None:
         return type(next(iter(known)))
     if not words or not all(map(_DECIMAL.fullmatch, words)):
         return None
+    numbers = [float(word.replace(",", ".")) for word in words]
+    if any(count > 1 for number, count in Counter(numbers).items() if number % 1):
+        return None  # Versions 1.1 and 1.10.
     return int if any(map(_WHOLE.fullmatch, words)) else float
 
 
 def _are_codes(words: list[str]) -> bool:
     others = [word for word in words if word not in _BLANKS and word]
     codes = [word for word in others if re.fullmatch("[A-Z]{2,5}", word)]
-    pairs = [word for word in codes if len(word) == 2 and word not in ("NO", "OK")]
-    return bool(pairs) and len(codes) >= 0.9 * len(others) and "YES" not in codes
+    peers = {word for word in codes if len(word) == 2 or word in _REGIONS} - {"NO", "OK"}
+    return bool(peers) and len(codes) >= 0.9 * len(others) and "YES" not in codes
 
 
 def _case_matters(words: list[str]) -> bool:
