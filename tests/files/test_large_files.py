@@ -95,3 +95,8 @@ def test_regular_blocks_go_through_polars(streamed, monkeypatch):
 def test_a_key_that_json_lines_bring_late(read):
     table = read('{"a":1}\n' * 500 + '{"a":1.5,"b":"x"}\n')
     assert table == {"a": [1] * 500 + [1.5], "b": [None] * 500 + ["x"]}
+
+
+def test_a_file_sorted_by_class_has_its_target_guessed(naivete, save):
+    save("x,y\n" + "1,a\n" * 600 + "2,b\n" * 600)
+    assert "1,200 rows, 2 classes" in naivete("train", "data.csv", "--plain", "-o", "m").err

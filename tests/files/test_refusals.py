@@ -43,6 +43,7 @@ def refusal(naivete, save):
         ("a,y\n1.5,x\n#DIV/0!,z\n2.5,x\n", ["line 3", "'#DIV/0!'", "--missing"]),
         ("a,y\n$5,x\n€6,z\n", ["line 3", "'$5' and '€6'"]),
         ("a,y\n50%,x\n0.25,z\n", ["line 3", "'50%' and '0.25'"]),
+        ("y,state\nx,done\nz,done\nx,done\n", ["--target", "candidates are 'y'."]),
         ("a,y\n1,0.5\n2,0.7\n", ["--target"]),
         ('{"a":1}\n{"a":\n', ["line 2", "not valid JSON"]),
         ('[\n{"a":1},\n]', ["line 3", "not valid JSON"]),

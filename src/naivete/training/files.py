@@ -145,6 +145,8 @@ def _guess_target(reader: Reader, weight: str | None) -> str:
         reader.want(name, None)
     frame, _ = next(reader.frames())
     candidates = [name for name in names if _looks_like_labels(nameless(frame[name]))]
+    if names and names[-1] in candidates and _is_constant(reader, names[-1]):
+        candidates.pop()
     if not called and len(names) > 1:
         if names[-1] in candidates:
             return names[-1]
@@ -161,6 +163,16 @@ def _guess_target(reader: Reader, weight: str | None) -> str:
             else f"The columns are {listed(names, 12)}."
         )
     )
+
+
+def _is_constant(reader: Reader, name: str) -> bool:
+    """A file sorted by class may show its second class only late."""
+    seen = set[Any]()
+    for frame, _ in reader.frames():
+        seen.update(filter(lambda cell: filled(cell) is not None, nameless(frame[name]).unique()))
+        if len(seen) > 1:
+            return False
+    return True
 
 
 def _looks_like_labels(cells: pl.Series) -> bool:
