@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import scipy.sparse as sp
 from sklearn import naive_bayes as theirs
-from timing import duration, header, machine, row, seconds, touch
+from timing import duration, header, machine, ratio_row, row, seconds, touch
 
 import naivete as ours
 
@@ -128,13 +128,7 @@ def other_peers():
     own, other = seconds(
         lambda: ours.GaussianNB().fit(X, y), lambda: mlpack.nbc(training=X, labels=y)
     )
-    row(
-        "GaussianNB.fit, 1M x 50",
-        "mlpack nbc",
-        duration(own),
-        duration(other),
-        f"**{other / own:.1f}x**",
-    )
+    ratio_row("GaussianNB.fit, 1M x 50", "mlpack nbc", own, other)
     for columns, classes in ((4, 3), (50, 10)):
         few, labels = measurements(1000, columns, classes)
         one, mine = few[:1].astype(np.float32), ours.GaussianNB().fit(few, labels)
@@ -146,12 +140,12 @@ def other_peers():
             partial(mine.predict_proba, one), partial(session.run, ["probabilities"], {"X": one})
         )
         call = f"GaussianNB.predict_proba, one row of {columns}, {classes} classes"
-        row(call, "ONNX Runtime", duration(own), duration(other), f"**{other / own:.1f}x**")
+        ratio_row(call, "ONNX Runtime", own, other)
     mine, peer = ours.NaiveBayes(tune=False).fit(X, y), theirs.GaussianNB().fit(X, y)
     for method, arguments in (("fit", (X, y)), ("predict_proba", (X,))):
         own, other = seconds(*(partial(getattr(m, method), *arguments) for m in (mine, peer)))
         call = f"NaiveBayes(tune=False).{method}, 1M x 50"
-        row(call, "GaussianNB", duration(own), duration(other), f"**{other / own:.1f}x**")
+        ratio_row(call, "GaussianNB", own, other)
     tracemalloc.start()
     mine.fit(X, y)
     print(

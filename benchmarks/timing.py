@@ -71,3 +71,7 @@ def header(*cells):
 def machine(*packages):
     versions = ", ".join(f"{name} {version(name)}" for name in ("numba", *packages))
     print(f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}, {versions}.")
+
+
+def ratio_row(call, peer, own, other):
+    row(call, peer, duration(own), duration(other), f"**{other / own:.1f}x**")

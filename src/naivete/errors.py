@@ -41,7 +41,7 @@ def warn(message: str) -> None:
 
 def shown(value: object) -> str:
     """A user's value, short and with control characters escaped."""
-    text = repr(value.item() if hasattr(value, "item") and not hasattr(value, "len") else value)
+    text = repr(value.item() if hasattr(value, "item") and not getattr(value, "ndim", 1) else value)
     return text if len(text) <= 80 else text[:77] + "..."
 
 

@@ -223,7 +223,7 @@ def _add_file_options(command: Any) -> None:
     )
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest)")
     group.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
-    group.add_argument("--dates", metavar="ORDER", help="day-first or month-first")
+    group.add_argument("--dates", metavar="ORDER", help="day-first, month-first or year-first")
     group.add_argument(
         "--missing",
         action="append",

@@ -85,7 +85,7 @@ def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.Dat
     for table, written in reader.tables():
         for start in range(0, table.n_rows, step):
             predictions = model.answer(table.slice(start, start + step), how, doubts)
-            yield _beside(written[kept].slice(start, step), predictions)
+            yield _beside(written[kept].slice(start, step) if kept else pl.DataFrame(), predictions)
         n_rows += table.n_rows
     say(*reader.account())
     doubts.report(n_rows)

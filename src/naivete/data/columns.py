@@ -81,6 +81,26 @@ class ListColumn(Column):
         return list(self.values)
 
 
+class CodedColumn(Column):
+    holds = "category"
+
+    def __init__(self, values: Coded) -> None:
+        self.values = values
+
+    def take(self, rows: Rows) -> Column:
+        codes, values = self.values.codes[rows], self.values.values
+        if len(values) > len(codes) / 4:  # Values that no row has any more must not pile up.
+            codes, used = code_array(codes)
+            values = [values[code] if code >= 0 else None for code in used]
+        return CodedColumn(Coded(codes, values))
+
+    def coded(self) -> Coded:
+        return self.values
+
+    def cells(self) -> list[Any]:
+        return self.values.translated(self.values.values, None, object).tolist()
+
+
 class PolarsColumn(Column):
     def __init__(self, series: Any) -> None:
         import polars as pl

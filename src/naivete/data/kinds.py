@@ -11,6 +11,7 @@ import numpy as np
 from naivete.data.columns import Column
 from naivete.data.names import position_of
 from naivete.data.table import MatrixTable, Name, SparseTable, Table
+from naivete.data.tokens import UNSPACED
 from naivete.data.values import as_moment, as_number, filled, is_number
 from naivete.errors import InputError, listed, shown
 
@@ -29,7 +30,6 @@ _ID_NAME = re.compile(
     r"|[a-z]I[dD]$|^column_1$"
 )
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 Declared = Mapping[Name, str] | str | None
 
@@ -108,7 +108,9 @@ def _kind_of(column: Column, id_name: bool, name: Name, lone: bool) -> str | Non
     if _is_prose(seen, lone):
         return "text"
     n_filled = sum(seen.values())
-    distinct = len(seen) >= 0.95 * n_filled and n_filled >= (8 if id_name else 50)
+    # The head of a long column of customers or products also seldom repeats itself.
+    nearly_all = 0.95 if id_name or n_filled < LOOK / 2 else 0.995
+    distinct = len(seen) >= nearly_all * n_filled and n_filled >= (8 if id_name else 50)
     return "ignore" if distinct and not lone else "categorical"
 
 
@@ -159,9 +161,10 @@ def _is_prose(seen: Mapping[Any, int], lone: bool) -> bool:
     if len(texts) < min(500, 0.9 * len(seen)):
         return False
     heads = [text[:400] for text in texts]
-    words = np.mean([len(h.split()) + len(_UNSPACED_SCRIPT.findall(h)) / 2 for h in heads])
+    words = np.mean([len(h.split()) + len(UNSPACED.findall(h)) / 2 for h in heads])
     n_filled = sum(seen.values())
     if lone:
         return bool(words > 1.2 or len(seen) > max(20, n_filled / 2) or n_filled == 1)
     varied = len(seen) > n_filled / 2 or len(seen) > 200
-    return bool(words >= 8 or (varied and words >= (3 if n_filled >= 20 else 5)))
+    sure = n_filled >= 20 or len(seen) == n_filled > 1
+    return bool(words >= 8 or (varied and words >= (3 if sure else 5)))

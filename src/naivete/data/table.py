@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.coding import Coded
 from naivete.data.columns import ArrayColumn, Column, ListColumn
 from naivete.data.numbers import Dense, Sparse, readable
 from naivete.data.values import as_number, filled, plain
@@ -50,7 +51,9 @@ class Table(ABC):
     named = True  # Whether the user named the columns. If not, they match by position.
     from_dicts = False  # Dict rows may leave columns out, and may bring new ones.
     first_row = 0  # Where this slice starts in the whole source, for messages.
+    ticket_base = 0  # Sets a partition's rows apart, where its place in the source is not known.
     doubts: Doubts | None = None  # Without it, an unreadable cell is an error.
+    _codes: dict[int, Coded] | None = None
 
     @abstractmethod
     def column(self, position: int) -> Column: ...
@@ -72,6 +75,7 @@ class Table(ABC):
         part, stop = copy.copy(self), min(stop, self.n_rows)
         part.n_rows, part.first_row = stop - start, self.first_row + start
         part._narrow(start, stop)
+        part._codes = None
         return part
 
     def quietly(self) -> Self:
@@ -97,6 +101,21 @@ class Table(ABC):
             return numbers
         reading = self.read_cells(position, lambda value: as_number(value, flags), "a number")
         return reading(np.nan, np.float64)
+
+    def coded(self, position: int) -> Coded:
+        """Kept, since a column's own term and its pairs both ask for it."""
+        if self._codes is None:
+            self._codes = {}
+        if position not in self._codes:
+            self._codes[position] = self.column(position).coded()
+        return self._codes[position]
+
+    def texts(self, position: int) -> list[str]:
+        """A blank is the empty string."""
+        cells = self.column(position).cells()
+        if set(map(type, cells)) <= {str}:
+            return cells
+        return [_as_text(plain(cell)) for cell in cells]
 
     def read_cells(
         self, position: int, read: Callable[[Any], Any], what: str
@@ -126,7 +145,7 @@ class Table(ABC):
         """Each cell's slot, columns x rows."""
         slots = np.empty((len(positions), self.n_rows), np.int32)
         for row, position, locate in zip(slots, positions, locators):
-            coded = self.column(position).coded()
+            coded = self.coded(position)
             row[:] = coded.translated(
                 [locate(filled(v)) for v in coded.values], locate(None), np.int32
             )
@@ -279,6 +298,12 @@ class RowTable(Table):
         except TypeError:
             return super().slots(positions, locators)
         return np.array(found, np.int32).reshape(-1, 1)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)
 
 
 def compact(positions: Sequence[int]) -> Positions:

@@ -22,6 +22,7 @@ class View(Table):
         self.base, self.sources, self.names = base, sources, names
         self.n_rows, self.first_row, self.doubts = base.n_rows, base.first_row, base.doubts
         self.named, self.from_dicts = base.named, base.from_dicts
+        self.ticket_base = base.ticket_base
         self._moments: dict[int, ndarray] = {}
 
     @property

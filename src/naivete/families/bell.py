@@ -29,6 +29,12 @@ class Bell(Evidence):
         self.curves, self.reaches = np.empty((*mean.shape, 3)), np.empty((len(features), 2))
         _shape(mean, variance, class_weights, self.curves, self.reaches)
 
+    def weighted(self, weights: ndarray | None) -> "Bell":
+        if weights is not None:
+            self.curves[..., SCALE] *= np.sqrt(weights)
+            self.curves[..., PEAK] *= weights
+        return self
+
     def add(self, table: Table, scores: ndarray, level: ndarray) -> None:
         numbers = table.numbers(self.features)
         if isinstance(numbers, Dense):

@@ -192,12 +192,13 @@ class Categorical(Block):
         tables, marks = self.tables(stats), self.marks(stats)
         return [
             Lookup(
-                (feature,), 1.0, (list(levels.slots),),
+                (feature,), weight, (list(levels.slots),),
                 tables[:, start:stop].T, stats.counts[:, start:stop].T,
                 None if marks is None else marks[:, start:stop].T,
             )
-            for feature, levels, start, stop in zip(
-                self.features, stats.levels, stats.starts, stats.starts[1:]
+            for feature, weight, levels, start, stop in zip(
+                self.features, self.term_weights.tolist(), stats.levels,
+                stats.starts, stats.starts[1:],
             )
         ]  # fmt: skip
 

@@ -79,13 +79,13 @@ class Gaussian(Block):
         return mean, variance
 
     def evidence(self, stats: ndarray, class_weights: ndarray) -> Evidence:
-        return Bell(self.features, *self.estimates(stats), class_weights)
+        return Bell(self.features, *self.estimates(stats), class_weights).weighted(self.weights)
 
     def terms(self, stats: ndarray, class_weights: ndarray) -> list[Term]:
         mean, variance = self.estimates(stats)
         return [
-            Curve((feature,), 1.0, mean[:, j], np.sqrt(variance[:, j]))
-            for j, feature in enumerate(self.features)
+            Curve((feature,), weight, mean[:, j], np.sqrt(variance[:, j]))
+            for j, (feature, weight) in enumerate(zip(self.features, self.term_weights.tolist()))
         ]
 
     def table(self, stats: ndarray, index: int) -> dict[str, Any]:

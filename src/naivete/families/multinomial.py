@@ -14,6 +14,7 @@ from naivete.families.sums import SUM, Coefficients, Sums
 class Multinomial(Sums):
     family = "multinomial"
     fields = 1
+    calibrated = False
 
     def _counts(self, stats: ndarray) -> ndarray:
         return stats[:, SUM]

@@ -35,7 +35,8 @@ class Poisson(Sums):
         return is_impossible(*self._sums_and_counts(stats), self.alpha), None
 
     def evidence(self, stats: ndarray, class_weights: ndarray) -> Evidence:
-        return _WithFactorials(self.features, self.reading, *self.line(stats))
+        kind = _WithFactorials if self.weights is None else Linear
+        return kind(self.features, self.reading, *self.weighted_line(stats))
 
     def table(self, stats: ndarray, index: int) -> dict[str, Any]:
         sums, counts = self._sums_and_counts(stats)

@@ -1,9 +1,12 @@
-"""Laplace smoothing, and its limit as alpha goes to 0."""
+"""Laplace smoothing, its limit as alpha goes to 0, and the tuned model's shrinkage."""
 
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.families.base import HeldOut
 
 
 def log_share(counts: ndarray, totals: Any, alpha: Any, alpha_sum: Any, choices: Any) -> ndarray:
@@ -33,3 +36,23 @@ def shares(counts: ndarray, totals: Any) -> ndarray:
 def smoothed(log_shares: ndarray, counts: ndarray, totals: Any, alpha: Any) -> ndarray:
     """The probabilities that `log_share` stands for."""
     return np.exp(log_shares) * (1 - is_impossible(counts, totals, alpha))
+
+
+def lift(counts: ndarray, rates: ndarray, strength: float) -> ndarray:
+    """log(P(class | slot) / P(class)), where `strength` rows at the class rates join each slot.
+
+    Classes are on the first axis. A slot without rows is no evidence.
+    """
+    rates = np.maximum(rates, 1e-300).reshape(-1, *[1] * (counts.ndim - 1))
+    return np.log((counts / rates + strength) / (counts.sum(axis=0) + strength))
+
+
+def held_out_lifts(
+    counts: ndarray, totals: ndarray, strength: float, slots: ndarray, labels: Labels, kept: Any
+) -> HeldOut:
+    """`lift` without each row, which put the share `kept` of its weight into its own slot."""
+    everything, weights = totals.sum(), labels.row_weights()
+    table = np.log(counts.T * (everything / np.maximum(totals, 1e-200)) + strength)
+    rest = counts.take(labels.codes * counts.shape[1] + slots) - kept * weights
+    rest *= everything / np.maximum(totals.take(labels.codes) - weights, 1e-6 * weights)
+    return HeldOut(table, slots, np.log(np.maximum(rest, 0) + strength))

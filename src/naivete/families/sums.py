@@ -81,7 +81,13 @@ class Sums(Block):
         check_observed(left[:, SUM] * (filled == 0), 0 * class_weights, self.features)
 
     def evidence(self, stats: ndarray, class_weights: ndarray) -> Evidence:
-        return Linear(self.features, self.reading, *self.line(stats))
+        return Linear(self.features, self.reading, *self.weighted_line(stats))
+
+    def weighted_line(self, stats: ndarray) -> Coefficients:
+        slope, intercept = self.line(stats)
+        if self.weights is None:
+            return slope, intercept
+        return slope * self.weights, None if intercept is None else intercept * self.weights
 
     def impossible(self, stats: ndarray) -> Evidence | None:
         if np.all(self.alpha):
@@ -92,13 +98,14 @@ class Sums(Block):
         def of(line: Coefficients, j: int) -> tuple[ndarray, ndarray]:
             return line[0][:, j], np.zeros(len(stats)) if line[1] is None else line[1][:, j]
 
-        line, marks = self.line(stats), None if np.all(self.alpha) else self.zeros_line(stats)
+        line = self.weighted_line(stats)
+        marks = None if np.all(self.alpha) else self.zeros_line(stats)
         filled = stats[:, FILLED] if self.fields > FILLED else class_weights[:, None]
         mean = stats[:, SUM] / np.maximum(filled, 1e-300)
         threshold = self.reading.threshold if self.reading.flags else None
         return [
-            Line((feature,), 1.0, *of(line, j), threshold, mean[:, j], marks and of(marks, j))
-            for j, feature in enumerate(self.features)
+            Line((feature,), weight, *of(line, j), threshold, mean[:, j], marks and of(marks, j))
+            for j, (feature, weight) in enumerate(zip(self.features, self.term_weights.tolist()))
         ]
 
 

@@ -13,6 +13,7 @@ from numpy import ndarray
 
 # A count table's first two slots; values follow.
 UNSEEN_SLOT, BLANK_SLOT, FIRST_SLOT = 0, 1, 2
+TAIL = 8.0  # The degrees of freedom of a Cloud's bells.
 _NORMAL_OCTILES = np.array([-1.534, -0.887, -0.489, -0.157, 0.157, 0.489, 0.887, 1.534])
 
 
@@ -84,3 +85,54 @@ class Line(Term):
         else:
             weights, values = class_weights[:50], self.mean[:50]
         return weights, self.intercept + self.slope * values[:, None]
+
+
+@dataclass(frozen=True)
+class Cloud(Term):
+    """Heavy-tailed bells over several columns, in place of those columns' `curves`.
+
+    With z = (value held within low and high - low) / (high - low), each bell adds
+    height - power x log(1 + |slopes @ z + shifts| ** 2). Any blank makes the whole term 0.
+    """
+
+    low: ndarray
+    high: ndarray
+    slopes: ndarray  # Bells x classes x columns x columns, lower triangular.
+    shifts: ndarray  # Bells x classes x columns.
+    powers: ndarray  # By bell.
+    height: ndarray  # Of all the bells together, by class.
+    curves: Sequence[Curve]  # Other terms add these, and this one takes them away again.
+
+    def at(self, values: ndarray) -> ndarray:
+        z = (np.clip(values, self.low, self.high) - self.low) / (self.high - self.low)
+        white = z @ self.slopes.swapaxes(2, 3) + self.shifts[:, :, None]
+        bells = np.tensordot(self.powers, np.log1p((white * white).sum(axis=3)), 1).T
+        return self.height - bells - sum(c.at(x) for c, x in zip(self.curves, values.T))
+
+    def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
+        common = np.argsort(-class_weights, kind="stable")[:30]
+        noise = np.random.default_rng(0).normal(size=(len(common), len(self.low), 16))
+        white = noise / np.sqrt(TAIL) - self.shifts[-1, common, :, None]
+        z = np.linalg.solve(self.slopes[-1, common], white).swapaxes(1, 2)
+        values = self.low + z.reshape(-1, len(self.low)) * (self.high - self.low)
+        return np.repeat(class_weights[common], 16), self.at(values)
+
+
+@dataclass(frozen=True)
+class Wording(Term):
+    """A text column, as far as its commonest words show it. No formula or query can hold it."""
+
+    words: Sequence[str]
+    counts: ndarray  # Words x classes.
+    evidence: ndarray  # Of a text that is that word alone.
+
+    def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
+        random, cases = np.random.default_rng(0), []
+        common = np.argsort(-class_weights, kind="stable")[:30]
+        for k in common:
+            length = int(np.clip(self.counts[:, k].sum() / (class_weights[k] or 1), 1, 100))
+            picks = np.searchsorted(
+                self.counts[:, k].cumsum(), random.random((16, length)) * self.counts[:, k].sum()
+            )
+            cases.append(np.r_[self.evidence, [0 * class_weights]][picks].sum(axis=1) / length**0.5)
+        return np.repeat(class_weights[common], 16), np.concatenate(cases)

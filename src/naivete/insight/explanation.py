@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.table import Name, Table
+from naivete.kernels.softmax import NO_EVIDENCE
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
 
@@ -32,4 +33,8 @@ def explanation_of(model: Model, scorer: Scorer, table: Table) -> Explanation:
         for columns, scores in zip(owners, scorer.by_term(table), strict=True):
             evidence[places[columns]] += scores
     names = [plan.name_of(columns) for columns in groups]
+    if scorer.offset is not None:
+        names.append("(offset)")
+        informed = abs(evidence.sum(axis=0)).sum(axis=1) > NO_EVIDENCE
+        evidence = np.r_[evidence, [np.outer(informed, scorer.offset)]]
     return Explanation(names, scorer.classes, scorer.log_prior, evidence.transpose(1, 0, 2))

@@ -151,13 +151,15 @@ def zeros(_: Any, width: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, index: Any, width: Any) -> Any:
-    """`width` is a constant, or lanes to match."""
+    """From float64 or float32. `width` is a constant, or lanes to match."""
     lanes = width if isinstance(width, Lanes) else Lanes(width.literal_value)
+    doubles = ir.VectorType(DOUBLE, lanes.width)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = element_pointer(context, builder, array, *values[:2])
-        vector = context.get_value_type(lanes)
-        return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=8)
+        stored = ir.VectorType(context.get_value_type(array.dtype), lanes.width)
+        vector = builder.load(builder.bitcast(pointer, stored.as_pointer()), align=4)
+        return vector if stored.element == DOUBLE else builder.fpext(vector, doubles)
 
     return lanes(array, types.intp, width), emit
 

@@ -21,6 +21,8 @@ from naivete.kernels.lanes import (
 )
 from naivete.kernels.memory import PANEL, TILE, scratch
 
+NO_EVIDENCE = 1e-9
+
 
 @kernel
 def normalise(scores: ndarray, prior: ndarray, as_logs: bool) -> None:
@@ -88,3 +90,14 @@ def choose(scores: ndarray, prior: ndarray, chosen: ndarray) -> None:
             leader = k if score > best else leader
             best = score if score > best else best
         chosen[i] = leader
+
+
+@kernel
+def add_offset(scores: ndarray, offset: ndarray) -> None:
+    """The tuned offset corrects the evidence, so a row without any keeps the prior."""
+    for i in range(len(scores)):
+        size = 0.0
+        for at in range(i * len(offset), (i + 1) * len(offset)):
+            size += abs(item(scores, at))
+        for k in range(len(offset) if size > NO_EVIDENCE else 0):
+            put(scores, i * len(offset) + k, item(scores, i * len(offset) + k) + item(offset, k))

@@ -71,3 +71,8 @@ def decode(entry: Any, body: memoryview) -> Any:
 
 def fields_of(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def same_data(first: Any, second: Any) -> bool:
+    one, other = bytearray(), bytearray()
+    return bool(encode(first, one) == encode(second, other) and one == other)

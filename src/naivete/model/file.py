@@ -12,12 +12,15 @@ import numpy as np
 from naivete.data.files.output import replacing
 from naivete.data.kinds import KINDS
 from naivete.errors import InputError, shown
-from naivete.families.base import FAMILIES, checked
+from naivete.families.base import checked
+from naivete.families.registry import FAMILIES
 from naivete.model.encoding import decode, encode, fields_of
+from naivete.model.growth import described
 from naivete.model.model import Model, Origin
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
+from naivete.model.tuning import Tuning
 
 VERSION = 1
 _MARK = b"naivete\0"
@@ -87,7 +90,7 @@ def _state_of(model: Model) -> dict[str, Any]:
     return {
         "settings": settings,
         "origin": fields_of(model.origin),
-        "plan": fields_of(plan) | {"blocks": [[b.family, fields_of(b)] for b in plan.blocks]},
+        "plan": described(plan),
         "classes": tally.classes,
         "weights": tally.weights,
         "stats": [block.pack(stats) for block, stats in zip(plan.blocks, tally.stats)],
@@ -96,16 +99,19 @@ def _state_of(model: Model) -> dict[str, Any]:
 
 def _model_of(state: dict[str, Any]) -> Model:
     """Kernels check no bounds, so every size that they rely on is checked here."""
-    described = state["plan"]
-    blocks = tuple(FAMILIES[family](**fields) for family, fields in described["blocks"])
-    plan = Plan(**described | {"blocks": blocks})
+    stored = state["plan"]
+    blocks = tuple(FAMILIES[family](**fields) for family, fields in stored["blocks"])
+    tuning = None if stored["tuning"] is None else Tuning(**stored["tuning"])
+    plan = Plan(**stored | {"blocks": blocks, "tuning": tuning})
     if len(plan.columns) != len(plan.kinds) or not set(plan.kinds) <= set(KINDS):
         raise ValueError("the kinds do not match the columns")
-    width = len(plan.columns) + len(plan.derived)
+    width = plan.n_features
     for block in blocks:
         if not 0 < len(block.features) <= width or not set(block.features) <= set(range(width)):
             raise ValueError("a block counts a column that is not there")
         block.check()
+    if tuning is not None:
+        tuning.check(blocks, width)
     classes = tuple(state["classes"])
     weights = checked(state["weights"], (len(set(classes)),))
     if len(classes) != len(weights) or (weights < 0).any():

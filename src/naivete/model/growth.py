@@ -1,13 +1,18 @@
 """How a plain plan takes in new columns, and when two plans agree."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from naivete.data.kinds import BLANK, DECLARED, Declared, Kinds, infer_kind
 from naivete.data.names import positions_of
 from naivete.data.table import Name, Table
 from naivete.errors import InputError, shown
+from naivete.model.encoding import fields_of, same_data
 from naivete.model.plan import Plan, plain_plan
 
+NO_BINS = (
+    "A histogram column takes its bins from the model's first rows, which do not show enough of "
+    "it. Start with fit on a larger batch, or use the kind gaussian."
+)
 _Decision = tuple[str, str]  # A kind, and the reason if it is to ignore.
 _UNDECIDED = ("ignore", BLANK)
 
@@ -37,6 +42,12 @@ def joint_plan(mine: Plan, theirs: Plan) -> Plan:
     """The plan under which both tallies add: `mine` itself, where that will do."""
     if mine is theirs:
         return mine
+    if mine.tuned or theirs.tuned:
+        if not same_data(described(mine), described(theirs)):
+            _refuse("they were not tuned together")
+        return mine
+    if not same_data(_edges(mine), _edges(theirs)):
+        _refuse("their histograms have different bins")
     if (mine.alpha, mine.ddof) != (theirs.alpha, theirs.ddof):
         _refuse("their alpha or ddof differ")
     ours, others = _decisions(mine), _decisions(theirs)
@@ -58,6 +69,17 @@ def joint_plan(mine: Plan, theirs: Plan) -> Plan:
     return mine if joint == ours else _rebuilt(mine, joint)
 
 
+def described(plan: Plan) -> dict[str, Any]:
+    """The plan as plain data."""
+    blocks = [[block.family, fields_of(block)] for block in plan.blocks]
+    return fields_of(plan) | {"blocks": blocks, "tuning": plan.tuning and fields_of(plan.tuning)}
+
+
+def _edges(plan: Plan) -> Any:
+    block = plan.histogram
+    return block and [[plan.columns[f] for f in block.features], block.edges]
+
+
 def _decisions(plan: Plan) -> dict[Name, _Decision]:
     return {
         name: (kind, plan.reasons.get(position, ""))
@@ -69,7 +91,10 @@ def _rebuilt(plan: Plan, decisions: dict[Name, _Decision]) -> Plan:
     columns = plan.columns if len(decisions) == len(plan.columns) else tuple(decisions)
     reasons = {position: why for position, (_, why) in enumerate(decisions.values()) if why}
     kinds = Kinds(tuple(kind for kind, _ in decisions.values()), reasons)
-    return plain_plan(columns, kinds, plan.alpha, plan.ddof, plan.growing)
+    if kinds.kinds.count("histogram") != plan.kinds.count("histogram"):
+        raise InputError(NO_BINS)
+    edges = plan.histogram.edges if plan.histogram else None
+    return plain_plan(columns, kinds, plan.alpha, plan.ddof, plan.growing, edges)
 
 
 def _refuse(why: str) -> NoReturn:

@@ -1,7 +1,7 @@
 """A plan and its tally, which learn and answer safely from any thread."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from naivete.data.labels import Labels, as_classes
 from naivete.data.names import position_of
 from naivete.data.table import Doubts, Name, Table
 from naivete.errors import InputError
+from naivete.families.base import Block
 from naivete.families.terms import Term
 from naivete.kernels.threads import thread_count
 from naivete.model.decisions import cost_matrix, logged, prior_of
@@ -23,6 +24,7 @@ from naivete.model.settings import Settings
 from naivete.model.tally import Tally, never_learned
 
 Answer = TypeVar("Answer")
+_KEPT_SCORERS = 16
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,15 @@ class Origin:
     target: Name = None
     weight: Name = None
     header: tuple[Name, ...] = ()  # Every column in order, for files that have no header.
-    habits: dict[str, str] = field(
-        default_factory=dict
-    )  # By column: its decimal mark or date order.
+    # By column: its decimal mark or date order. Under "--missing": the user's marks of a blank.
+    habits: dict[str, Any] = field(default_factory=dict)
 
 
 class Model:
     def __init__(self, plan: Plan, tally: Tally, settings: Settings, origin: Origin) -> None:
         self.plan, self.tally, self.settings, self.origin = plan, tally, settings, origin
         self.lock, self._learning = SharedLock(), threading.Lock()
-        self._scorer: Scorer | None = None
+        self._scorers: dict[frozenset[int] | None, Scorer] = {}
 
     def __reduce__(self) -> Any:
         with self.lock:
@@ -92,7 +93,8 @@ class Model:
             if label not in classes:
                 classes = as_classes([*classes, label])
             labels = Labels(classes, np.array([classes.index(label)], np.int32), weight)
-            self._absorb(plan, Tally.of(plan.blocks, plan.row(row, self.origin.target)[0], labels))
+            table = plan.row(row, self.origin.target)[0]
+            self._absorb(plan, Tally.of_row(plan.blocks, table, labels))
 
     def _absorb(self, plan: Plan, fresh: Tally) -> None:
         """All that can fail comes before the first change, and readers wait only for that."""
@@ -100,7 +102,7 @@ class Model:
             self.check_decisions(fresh.classes, np.ones(len(fresh.classes)), closed=False)
         with self.lock.alone():
             tally = self.tally.moved(self.plan, plan).add(fresh)
-            self.plan, self.tally, self._scorer = plan, tally, None
+            self.plan, self.tally, self._scorers = plan, tally, {}
 
     def subtract(self, less: Tally) -> None:
         with self._learning, self.lock.alone():
@@ -110,7 +112,7 @@ class Model:
                 raise never_learned("one of their labels is not a class")
             less = less.among(self.tally.classes)
             self.tally.check_removal(less, self.plan)
-            self.tally, self._scorer = self.tally.subtract(less), None
+            self.tally, self._scorers = self.tally.subtract(less), {}
 
     def merged(self, other: "Model") -> "Model":
         with self.lock:
@@ -125,22 +127,43 @@ class Model:
     def prior(self) -> ndarray:
         return prior_of(self.settings.priors, self.tally.classes, self.tally.weights, closed=False)
 
-    def scorer(self) -> Scorer:
-        """Derived on first use after a change. Hold the lock while you use it."""
-        if self._scorer is None:
-            tally = self.tally
-            if not tally.weights.any():
-                raise InputError("The model has learned no rows yet. Train or update it first.")
-            pairs = list(zip(tally.blocks, tally.stats))
-            self._scorer = Scorer(
-                tally.classes,
-                logged(self.prior()),
-                [block.evidence(stats, tally.weights) for block, stats in pairs],
-                [block.impossible(stats) for block, stats in pairs],
-                cost_matrix(self.settings.costs, tally.classes, closed=False),
-                self.threads,
-            )
-        return self._scorer
+    def scorer(self, named: frozenset[int] | None = None) -> Scorer:
+        """Derived on first use after a change. Hold the lock while you use it.
+
+        `named` are the columns of a question that leaves others out.
+        """
+        named = named if self.plan.tuned else None
+        if (scorer := self._scorers.get(named)) is None:
+            if len(self._scorers) >= _KEPT_SCORERS:
+                self._scorers = {}
+            scorer = self._scorers[named] = self._derive(named)
+        return scorer
+
+    def _blocks_for(self, named: frozenset[int] | None) -> tuple[Sequence[Block], ndarray | None]:
+        """The blocks that answer such a question, and the class offset."""
+        tuning = self.plan.tuning
+        if tuning is None:
+            return self.plan.blocks, None
+        blocks, trust = list(self.plan.blocks), 1.0
+        if named is not None and not self.plan.is_whole(named):
+            blocks, trust = tuning.asking(blocks, self.plan.features_of(named))
+        return blocks, trust * tuning.offset(self.tally.classes)
+
+    def _derive(self, named: frozenset[int] | None) -> Scorer:
+        tally, (blocks, offset) = self.tally, self._blocks_for(named)
+        if not np.count_nonzero(tally.weights):
+            raise InputError("The model has learned no rows yet. Train or update it first.")
+        pairs = list(zip(blocks, tally.stats))
+        return Scorer(
+            tally.classes,
+            logged(self.prior()),
+            [block.evidence(stats, tally.weights) for block, stats in pairs],
+            [block.impossible(stats) for block, stats in pairs],
+            cost_matrix(self.settings.costs, tally.classes, closed=False),
+            self.threads,
+            offset,
+            blocks,
+        )
 
     def answer(
         self, table: Table, how: Callable[[Scorer, Table], Answer], doubts: Doubts | None = None
@@ -156,8 +179,8 @@ class Model:
     def answer_one(self, row: Any, how: Callable[[Scorer, Table], Answer]) -> Answer:
         """Score a question, which may name only some columns."""
         with self.lock:
-            table, _ = self.plan.row(row, self.origin.target)
-            return how(self.scorer(), table)
+            table, named = self.plan.row(row, self.origin.target)
+            return how(self.scorer(named), table)
 
     def joint(self, scorer: Scorer, bound: Table) -> ndarray:
         joint = scorer.joint(bound)

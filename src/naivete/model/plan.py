@@ -1,6 +1,6 @@
 """The plan: what is counted, and how much each count is trusted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,11 +16,15 @@ from naivete.families.base import Block
 from naivete.families.bernoulli import Bernoulli
 from naivete.families.categorical import Categorical
 from naivete.families.gaussian import Gaussian
+from naivete.families.histogram import STRENGTH, Histogram
 from naivete.families.multinomial import Multinomial
 from naivete.families.poisson import Poisson
+from naivete.families.words import Words
+from naivete.model.tuning import Tuning
 
 # Where a kind's features are counted, if not in the family of its own name.
 _COUNTED_AS = {"lognormal": "gaussian", "date": "categorical"}
+LEAST_ALPHA = 0.01  # For histograms and tuned models, which cannot do without smoothing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,8 @@ class Plan:
     alpha: float = 1.0
     ddof: float = 0.0
     growing: bool = False  # Whether dict rows may bring new columns.
+    tuning: Tuning | None = None
+    why_plain: str = ""  # If tuning was asked for.
 
     @cached_property
     def derived(self) -> list[tuple[int, str]]:
@@ -46,14 +52,35 @@ class Plan:
     @cached_property
     def undecided(self) -> list[int]:
         """Columns that have been blank so far. Their first values will decide their kind."""
-        return [position for position, reason in self.reasons.items() if reason == BLANK]
+        blank = [position for position, reason in self.reasons.items() if reason == BLANK]
+        return [] if self.tuned else blank
+
+    @cached_property
+    def histogram(self) -> Histogram | None:
+        return next((block for block in self.blocks if isinstance(block, Histogram)), None)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.columns) + len(self.derived)
+
+    def features_of(self, columns: Collection[int]) -> set[int]:
+        derived = enumerate(self.derived, start=len(self.columns))
+        counted_as_they_are = {c for c in columns if self.kinds[c] not in ("ignore", *TRANSFORMS)}
+        return counted_as_they_are | {feature for feature, (c, _) in derived if c in columns}
 
     @property
     def tuned(self) -> bool:
-        return False
+        return self.tuning is not None
+
+    def is_whole(self, columns: Collection[int]) -> bool:
+        """Whether no other column is used."""
+        return all(kind == "ignore" or c in columns for c, kind in enumerate(self.kinds))
 
     def description(self) -> str:
-        return f"Plain, with alpha={self.alpha:g} and ddof={self.ddof:g}."
+        if self.tuning is not None:
+            return f"Tuned on {counted(self.tuning.rows, 'row')}."
+        why = f" ({self.why_plain})" if self.why_plain else ""
+        return f"Plain{why}, with alpha={self.alpha:g} and ddof={self.ddof:g}."
 
     def source(self, feature: int) -> tuple[int, str | None]:
         """A feature's column, and its transform if it has one."""
@@ -200,15 +227,27 @@ def features_by_family(kinds: Sequence[str]) -> dict[str, Sequence[int]]:
 
 
 def plain_plan(
-    columns: Sequence[Name], kinds: Kinds, alpha: float, ddof: float, growing: bool = False
-) -> Plan:
-    """Every column counted by its kind, at weight 1."""
-    alpha, ddof = float(alpha), float(ddof)
+    columns: Sequence[Name], kinds: Kinds, alpha: float, ddof: float, growing: bool = False,
+    edges: Sequence[np.ndarray] | None = None,
+) -> Plan:  # fmt: skip
+    blocks = tuple(plain_blocks(kinds.kinds, float(alpha), float(ddof), edges))
+    return Plan(columns, kinds.kinds, blocks, kinds.reasons, float(alpha), float(ddof), growing)
+
+
+def plain_blocks(
+    kinds: Sequence[str], alpha: float, ddof: float, edges: Sequence[np.ndarray] | None
+) -> list[Block]:
+    """Every column counted by its kind, at weight 1. Histograms without `edges` get one bin."""
     blocks: list[Block] = []
-    for family, features in features_by_family(kinds.kinds).items():
+    for family, features in features_by_family(kinds).items():
         if family == "gaussian":
             blocks.append(Gaussian(compact(features), ddof))
+        elif family == "text":
+            blocks += [Words((feature,), alpha) for feature in features]
+        elif family == "histogram":
+            bins = edges or [np.zeros(0)] * len(features)
+            blocks.append(Histogram(compact(features), bins, STRENGTH * max(alpha, LEAST_ALPHA)))
         else:
             smoothed = {c.family: c for c in (Bernoulli, Categorical, Multinomial, Poisson)}
             blocks.append(smoothed[family](compact(features), alpha))
-    return Plan(columns, kinds.kinds, tuple(blocks), kinds.reasons, alpha, ddof, growing)
+    return blocks

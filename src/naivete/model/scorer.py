@@ -9,8 +9,8 @@ from numpy import ndarray
 
 from naivete.data.labels import label_array
 from naivete.data.table import Table
-from naivete.families.base import Evidence
-from naivete.kernels.softmax import choose, normalise
+from naivete.families.base import Block, Evidence
+from naivete.kernels.softmax import add_offset, choose, normalise
 from naivete.kernels.threads import row_runs, share_out
 
 _NO_LEVEL = np.empty(0)
@@ -29,8 +29,11 @@ class Scorer:
         zero_counters: Sequence[Evidence | None] = (),
         costs: ndarray | None = None,
         threads: int = 1,
+        offset: ndarray | None = None,
+        blocks: Sequence[Block] = (),
     ) -> None:
         self.classes, self.log_prior, self.parts = classes, log_prior, parts
+        self.offset, self.blocks = offset, blocks
         self.zero_counters, self.costs, self.threads = zero_counters, costs, threads
         self.unsmoothed = any(counter is not None for counter in zero_counters)
 
@@ -99,7 +102,8 @@ class Scorer:
             if table.n_rows:
                 work(table, result)
             return result
-        n_classes, cells = len(self.classes), max(1, table.cells_per_row)
+        n_classes = len(self.classes)
+        cells = max(1, table.cells_per_row + sum(block.extra_cells for block in self.blocks))
         longest = min(_RUN_SCORES // n_classes, _RUN_CELLS // cells)
         runs = row_runs(table.n_rows, longest, (cells + 8) * (n_classes + 3) // 4, self.threads)
 
@@ -113,6 +117,8 @@ class Scorer:
     def _add_evidence(self, table: Table, scores: ndarray, level: ndarray) -> None:
         for part in self.parts:
             part.add(table, scores, level)
+        if self.offset is not None:
+            add_offset(scores, self.offset)
         if self.unsmoothed:
             out, all_impossible = self._ruled_out(table)
             scores[out] = -np.inf

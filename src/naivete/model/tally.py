@@ -35,7 +35,8 @@ class Tally:
         cls, blocks: tuple[Block, ...], table: Table, labels: Labels, threads: int = 1
     ) -> "Tally":
         """Count a table that is bound to the blocks' plan."""
-        if table.n_rows * table.cells_per_row < 50_000:
+        cells = table.cells_per_row + sum(block.extra_cells for block in blocks)
+        if table.n_rows * cells < 50_000:
             stats = [block.count(table, labels) for block in blocks]
             return cls(blocks, labels.classes, labels.totals(), stats)
 
@@ -45,12 +46,17 @@ class Tally:
             return cls(blocks, labels.classes, their_labels.totals(), stats)
 
         size = sum(block.size(len(labels.classes)) for block in blocks)
-        cells = table.cells_per_row
         threads = threads if table.n_rows * cells > size else 1
         runs = row_runs(table.n_rows, max(_RUN_CELLS, 32 * size) // cells, cells, threads)
         return reduce(
             cls.add, share_out(lambda mine: reduce(cls.add, map(count, mine)), runs, threads)
         )
+
+    @classmethod
+    def of_row(cls, blocks: tuple[Block, ...], row: Table, labels: Labels) -> "Tally":
+        """Good only for adding to a tally of the same classes."""
+        stats = [block.count_row(row, labels) for block in blocks]
+        return cls(blocks, labels.classes, labels.totals(), stats)
 
     def among(self, classes: tuple[Any, ...]) -> "Tally":
         """A copy with exactly those classes."""
@@ -104,6 +110,8 @@ class Tally:
         if old is new:
             return self
         copy = self.among(self.classes)
+        if new.tuned:  # Then the plans are equal.
+            return Tally(new.blocks, self.classes, copy.weights, copy.stats)
         stats = [_carried(block, new, old, copy) for block in new.blocks]
         return Tally(new.blocks, self.classes, copy.weights, stats)
 

@@ -22,6 +22,7 @@ Batch = tuple[Table, Labels]
 
 class Source(ABC):
     origin = Origin()
+    n_rows: int | None = None  # Where that is known without reading.
     declared: Mapping[Any, str] = {}  # Kinds that the source itself gives.
 
     @abstractmethod
@@ -41,7 +42,7 @@ class Source(ABC):
 class InMemory(Source):
     def __init__(self, X: Any, y: Any, weights: Any = None) -> None:
         table = as_table(X)
-        self.batch = labelled(table, y, weights)
+        self.batch, self.n_rows = labelled(table, y, weights), table.n_rows
         if is_name(y):
             self.origin = origin_of(table, y, weights)
 

@@ -1,1 +1,1 @@
-"""Sample in, plan out."""
+"""A sample in, a tuned plan out."""
