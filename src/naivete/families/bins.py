@@ -9,7 +9,7 @@ from naivete.data.table import Positions, Table
 from naivete.families.base import checked
 from naivete.families.terms import BLANK_SLOT, FIRST_SLOT
 from naivete.kernels.jit import kernel
-from naivete.kernels.lanes import WIDE, item, load, put, total, zeros
+from naivete.kernels.lanes import HALF, WIDE, item, load, put, store, total, where, zeros
 from naivete.kernels.memory import LARGEST, PANEL, TILE, fetch_ahead, read_columns, scratch
 
 MOST_EDGES = 63
@@ -76,30 +76,33 @@ class Bins:
 
 @kernel
 def _search(layout: ndarray, edges: ndarray, slots: ndarray) -> bool:
-    """A binary search without branches, so that the processor overlaps many of them."""
-    tile, n_rows = scratch(TILE), slots.shape[1]
+    """Lanes compare with 7 of the edges. Where there are more, 3 steps of bisection follow."""
+    tile, found, n_rows = scratch(TILE), scratch(WIDE), slots.shape[1]
     for top in range(0, n_rows, WIDE):
         rows = min(WIDE, n_rows - top)
         for left in range(0, len(layout), PANEL):
-            width, huge = min(PANEL, len(layout) - left), zeros(WIDE)
+            width, huge = min(PANEL, len(layout) - left), 0.0
             read_columns(layout, top, rows, left, width, tile)
             for j in range(width):
                 fetch_ahead(layout, top, left, width, j, width)
-                cells = load(tile, j * WIDE, WIDE)
-                huge += cells * cells > LARGEST**2
-                first = (left + j) * (MOST_EDGES + 1)
-                many = item(edges, first + 15) < np.inf
+                first, out = (left + j) * (MOST_EDGES + 1), (left + j) * n_rows + top
+                step = 8 if item(edges, first + 7) < np.inf else 1
+                for half in range(0, WIDE, HALF):
+                    cells, passed = load(tile, j * WIDE + half, HALF), zeros(HALF)
+                    huge += total(cells * cells > LARGEST**2)
+                    for edge in range(first + step - 1, first + 7 * step, step):
+                        passed += cells >= item(edges, edge)
+                    store(
+                        found, half, where(cells == cells, passed * step + FIRST_SLOT, BLANK_SLOT)
+                    )
                 for i in range(rows):
-                    x, at = item(tile, j * WIDE + i), first
-                    if many:
-                        at += 32 * (x >= item(edges, at + 31))
-                        at += 16 * (x >= item(edges, at + 15))
-                    at += 8 * (x >= item(edges, at + 7))
-                    at += 4 * (x >= item(edges, at + 3))
-                    at += 2 * (x >= item(edges, at + 1))
-                    at += x >= item(edges, at)
-                    slot = at - first + FIRST_SLOT + (BLANK_SLOT - FIRST_SLOT) * (x != x)
-                    put(slots, (left + j) * n_rows + top + i, slot)
-            if total(huge):
+                    slot = np.int32(item(found, i))
+                    if step > 1:
+                        x, at = item(tile, j * WIDE + i), max(first + slot - FIRST_SLOT, first)
+                        gain = 4 * (x >= item(edges, at + 3))
+                        gain += 2 * (x >= item(edges, at + gain + 1))
+                        slot += gain + (x >= item(edges, at + gain))
+                    put(slots, out + i, slot)
+            if huge:
                 return False
     return True

@@ -13,7 +13,7 @@ from naivete.data.tokens import Tokens
 from naivete.families.base import ROUNDING, taken
 from naivete.families.vocabulary import NO_WORD, Vocabulary, grown
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import item, put
+from naivete.kernels.lanes import NARROW, item, load, padded, put, store
 
 START, SIZE = range(2)  # Of a word's entries, which have room up to the next power of 2.
 USED, ALIVE = range(2)  # The entries handed out, and the words that have a count.
@@ -21,6 +21,7 @@ USED, ALIVE = range(2)  # The entries handed out, and the words that have a coun
 # impossible there.
 OWN, COMPLEMENT, ZEROS = range(3)
 _TABLED = 1024  # Counts are mostly small whole numbers, whose logs are kept.
+_CACHE = 2**17  # Numbers.
 _NO_CLASSES = np.empty(0, np.int32)
 
 
@@ -105,9 +106,11 @@ class Postings:
     ) -> None:  # fmt: skip
         """Add each text's evidence; with `held_out`, as if that text had not been learned."""
         own = (_NO_CLASSES, self.totals) if held_out is None else held_out[1:3]
-        room = np.empty((2, len(self.totals)))
+        width = padded(len(self.totals))
+        cached = min(len(numbers) // 256, _CACHE // width) if held_out is None else 0
+        room = np.zeros((2 + cached, width)), np.zeros(cached, np.int32)
         _score(
-            numbers, bounds, *own, *estimate, _logs(estimate.alpha), *self._arrays(), room, scores
+            numbers, bounds, *own, *estimate, _logs(estimate.alpha), *self._arrays(), *room, scores
         )
 
 
@@ -168,10 +171,13 @@ def _score(
     numbers: ndarray, bounds: ndarray, own_classes: ndarray, own_weights: ndarray,
     form: int, alpha: float, weight: float, power: float, logs: ndarray,
     lists: ndarray, sums: ndarray, classes: ndarray, counts: ndarray, totals: ndarray,
-    state: ndarray, room: ndarray, scores: ndarray,
+    state: ndarray, room: ndarray, cached: ndarray, scores: ndarray,
 ) -> None:  # fmt: skip
-    """Every word first counts as unseen in every class, and its entries then correct that."""
-    gains, unseen, everything = room[0], room[1], 0.0
+    """Every word first counts as unseen in every class, and its entries then correct that.
+
+    In a batch, words of many classes are spread into dense rows of `room`, and used again.
+    """
+    gains, unseen, width, everything = room[0], room[1], room.shape[1], 0.0
     for k in range(len(totals)):
         everything += totals[k]
     for text in range(len(scores)):
@@ -186,16 +192,29 @@ def _score(
             removed, whole = removed + less, item(sums, word) - less
             if whole <= 1e-9 * less:
                 continue
-            known, start = known + 1, item(lists, 2 * word + START)
-            usual = _log(whole, alpha, logs) if form == COMPLEMENT else logs[0]
-            for at in range(start, start + item(lists, 2 * word + SIZE)):
+            known, start, size = (
+                known + 1,
+                item(lists, 2 * word + START),
+                item(lists, 2 * word + SIZE),
+            )
+            row = 0
+            if len(cached) and size > 2 and 8 * size > width:
+                place = np.uint32(word) % np.uint32(len(cached))
+                row, size = (2 + place) * width, 0 if item(cached, place) == word + 1 else size
+                cached[place] = word + 1
+                for k in range(width if size else 0):
+                    put(room, row + k, 0.0)
+            usual = _log(whole, alpha, logs) if form == COMPLEMENT and size else logs[0]
+            for at in range(start, start + size):
                 k = item(classes, at)
                 count = max(item(counts, at) - (less if k == own else 0.0), 0.0)
                 if form == COMPLEMENT:
                     gain = usual - _log(max(whole - count, 0.0), alpha, logs)
                 else:
                     gain = _log(count, alpha, logs) - usual if form == OWN else -1.0
-                put(gains, k, item(gains, k) + gain)
+                put(room, row + k, item(room, row + k) + gain)
+            for k in range(0, width if row else 0, NARROW):
+                store(gains, k, load(gains, k, NARROW) + load(room, row + k, NARROW))
         for k in range(len(totals) if text == 0 or own >= 0 else 0):
             total = totals[k] - (removed if k == own else 0.0)
             total = max(everything - removed - total if form == COMPLEMENT else total, 0.0)

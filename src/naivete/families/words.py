@@ -48,7 +48,7 @@ class Words(Block):
         return 200
 
     def size(self, n_classes: int) -> int:
-        return 2**20  # Vocabularies are slow to add up, so they should be few.
+        return 2**19  # Vocabularies are slow to add up, so they should be few.
 
     @cached_property
     def _estimates(self) -> list[list[Estimate]]:
