@@ -4,11 +4,13 @@ import json
 import sys
 from typing import Any
 
+from naivete.cli.progress import progress
 from naivete.errors import printable
 
 
 def say(*lines: str) -> None:
     """Decisions and errors go to standard error, so that data can be piped."""
+    progress.clear()
     for line in lines:
         print(printable(line), file=sys.stderr)
 

@@ -1,6 +1,7 @@
 """predict: one output row for each input row."""
 
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from naivete.cli.console import say
+from naivete.cli.progress import progress
 from naivete.cli.settings import file_options
 from naivete.data.files.output import check_destination
 from naivete.data.files.writer import format_of, write_frames
@@ -80,6 +82,8 @@ def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.Dat
         dict.fromkeys(reader.names[position_of(name, reader.names)] for name in arguments.keep)
     )
     reader.keep(kept)
+    if arguments.output or not sys.stdout.isatty():  # Rows on the screen are progress enough.
+        reader.on_progress = progress
     doubts, n_rows = Doubts(), 0
     step = max(1, _SCORES_AT_ONCE // len(model.scorer().classes))
     for table, written in reader.tables():

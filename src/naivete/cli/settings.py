@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from naivete.cli.console import say
+from naivete.cli.progress import progress
 from naivete.data.files.options import Options
 from naivete.data.labels import as_classes
 from naivete.data.names import position_of
@@ -24,9 +25,11 @@ def file_options(arguments: Namespace) -> Options:
 
 
 def labelled_files(arguments: Namespace, model: Model) -> Files:
-    return files_for(
+    source = files_for(
         model, arguments.data, file_options(arguments), arguments.target, arguments.weight
     )
+    source.reader.on_progress = progress
+    return source
 
 
 def training_job(arguments: Namespace) -> tuple[Files, Settings, Plan | None]:
@@ -49,7 +52,7 @@ def training_job(arguments: Namespace) -> tuple[Files, Settings, Plan | None]:
         source = training_files(
             arguments.data, options, settings.columns, arguments.target, arguments.weight
         )
-        plan = None
+        source.reader.on_progress, plan = progress, None
     return source, with_decisions(arguments, settings, source), plan
 
 

@@ -48,9 +48,14 @@ def code_array(array: ndarray) -> Coded:
             return code_objects(array.tolist())
         inner = code_objects(array[found[1]].tolist())
         return Coded(inner.codes.take(found[0]), inner.values)
-    codes, firsts = cast("tuple[ndarray, ndarray]", _code_bytes(array, most=len(array)))
+    codes, firsts = code_keys(array)
     values = array[firsts].tolist()
     return Coded(codes, values) if array.dtype.kind in "iub" else tidied(codes, values)
+
+
+def code_keys(keys: ndarray) -> tuple[ndarray, ndarray]:
+    """Codes for cells of equal bytes, and the first row of each."""
+    return cast("tuple[ndarray, ndarray]", _code_bytes(keys, most=len(keys)))
 
 
 def tidied(codes: ndarray, values: list[Any]) -> Coded:

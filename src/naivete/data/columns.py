@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.coding import Coded, code_array, code_objects
+from naivete.data.coding import Coded, code_array, code_keys, code_objects
 from naivete.data.values import plain
 from naivete.errors import InputError
 
@@ -135,12 +135,10 @@ class PolarsColumn(Column):
             if series.dtype.is_float() or (series.dtype == pl.Boolean and not series.has_nulls()):
                 return code_array(series.to_numpy())
             return code_objects(series.to_list())
-        if series.dtype == pl.String:
-            series = series.cast(pl.Categorical(pl.Categories.random()))
-        codes, physical = code_array(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy())
-        rows = np.empty(len(physical), np.int64)
-        rows[codes] = np.arange(len(codes))
-        return Coded(codes, [plain(value) for value in series.gather(rows).to_list()])
+        # Hashing is several times quicker than polars' own coding, and 64 bits do not collide.
+        keys = series.hash() if series.dtype == pl.String else series.to_physical().hash()
+        codes, firsts = code_keys(keys.to_numpy())
+        return Coded(codes, series.gather(firsts).to_list())
 
     def cells(self) -> list[Any]:
         return self.series.to_list()

@@ -1,8 +1,11 @@
 """The estimator for tables of any kind."""
 
+import copy
+import operator
 import threading
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,8 +16,15 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from naivete.data.inputs import as_table, is_path
 from naivete.data.kinds import Declared
-from naivete.data.labels import UNWEIGHTED, as_classes, as_weights, label_array
-from naivete.data.table import Name, Table
+from naivete.data.labels import (
+    UNWEIGHTED,
+    Labels,
+    as_classes,
+    as_weights,
+    label_array,
+    probability_names,
+)
+from naivete.data.table import Doubts, Name, Table
 from naivete.data.values import filled, plain
 from naivete.insight.explanation import Explanation, explanation_of
 from naivete.insight.importance import column_importances
@@ -26,6 +36,7 @@ from naivete.model.plan import Plan
 from naivete.model.scorer import Scorer
 from naivete.model.settings import TEXTBOOK, Settings
 from naivete.training import fit as training
+from naivete.training.frames import cluster_module, engine_of, lazy_tables, source_of
 from naivete.training.source import InMemory, Source
 
 if TYPE_CHECKING:
@@ -158,7 +169,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> ndarray:
         """The likeliest label for each row; with costs, the one of least expected cost."""
-        return self._answer(X, lambda scorer, rows: scorer.labels.take(scorer.decisions(rows)))
+        return self._answer(X, _labels)
 
     def predict_proba(self, X: Any) -> ndarray:
         """Probabilities, rows x classes, in the order of `classes_`."""
@@ -170,7 +181,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def predict_joint_log_proba(self, X: Any) -> ndarray:
         """The log of prior times likelihoods, not normalised."""
-        return self._answer(X, self._fitted.joint)
+        return self._answer(X, partial(_joint, self._fitted.plan))
 
     def predict_one(self, row: Any) -> Any:
         """A label, from whichever columns the row names; None before anything is learned."""
@@ -184,13 +195,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, on the rows that have a label."""
-        right = total = 0.0
-        for table, labels in self._source(X, y, sample_weight, self._fitted).batches():
-            classes, decided = self._model.answer(
-                table, lambda s, rows: (s.classes, s.decisions(rows))
-            )
-            right += labels.row_weights() @ (labels.among(tuple(classes)).codes == decided)
-            total += labels.totals().sum()
+        source = self._source(X, y, sample_weight, self._fitted)
+        right, total = source.fold(partial(_hits, self._model), operator.add)
         return float(right / total) if total else float("nan")
 
     def explain(self, X: Any) -> Explanation:
@@ -280,6 +286,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             return files_for(model, X, Options(), y, weights)
         if y is None and model is not None:
             y = model.origin.target
+        if engine_of(X):
+            return source_of(X, y, weights)
         if not hasattr(y, "__len__") and hasattr(y, "__array__") and not np.isscalar(y):
             y = np.asarray(y)
         if getattr(y, "shape", ())[1:] == (1,):
@@ -290,7 +298,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def _tables(self, X: Any, whole: bool = False) -> Any:
         if not is_path(X):
-            return iter([as_table(X)])
+            return lazy_tables(X) if not whole and engine_of(X) == "polars" else iter([as_table(X)])
         from naivete.data.files.options import Options
         from naivete.training.files import reader_for
 
@@ -301,7 +309,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def _answer(self, X: Any, how: Callable[[Scorer, Table], ndarray]) -> ndarray:
         model = self._fitted
-        parts = [model.answer(table, how) for table in self._tables(X)]
+        if engine_of(X) in ("dask", "pyspark"):
+            return _lazily(copy.copy(model), X, how)
+        doubts = Doubts()
+        parts = [model.answer(table, how, doubts) for table in self._tables(X)]
+        if doubts.found:
+            doubts.report(sum(map(len, parts)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -329,6 +342,37 @@ def _own(setting: Any) -> Any:
     if hasattr(setting, "items"):
         return dict(setting.items())
     return setting.copy() if isinstance(setting, list | ndarray) else setting
+
+
+def _lazily(model: Model, frame: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
+    """Workers get the model as it is now, and answer in columns."""
+    model.settings = replace(model.settings, n_jobs=1)
+    model.plan.bind(as_table(dict.fromkeys(frame.columns, ())))  # A lacking column fails at once.
+    classes = model.scorer().labels
+    names = ["prediction"] if how is _labels else probability_names(classes.tolist())
+
+    def answer(table: Table) -> dict[str, Any]:
+        return dict(zip(names, np.atleast_2d(model.answer(table, how).T)))
+
+    example = dict.fromkeys(names, classes if how is _labels else np.zeros(1))
+    return cluster_module(frame).answered(frame, answer, example)
+
+
+def _hits(model: Model, table: Table, labels: Labels) -> ndarray:
+    """The weight of the rows that the model gets right, and of all that have a label."""
+    classes, decided = model.answer(table, lambda s, rows: (s.classes, s.decisions(rows)))
+    right = labels.among(tuple(classes)).codes == decided
+    return np.array([labels.row_weights() @ right, labels.totals().sum()])
+
+
+def _joint(plan: Plan, scorer: Scorer, rows: Table) -> ndarray:
+    joint = scorer.joint(rows)
+    joint += plan.log_jacobian(rows)
+    return joint
+
+
+def _labels(scorer: Scorer, rows: Table) -> ndarray:
+    return scorer.labels.take(scorer.decisions(rows))
 
 
 def _label_of_one(scorer: Scorer, row: Table) -> Any:

@@ -96,7 +96,7 @@ def _search(layout: ndarray, edges: ndarray, slots: ndarray) -> bool:
                         found, half, where(cells == cells, passed * step + FIRST_SLOT, BLANK_SLOT)
                     )
                 for i in range(rows):
-                    slot = np.int32(item(found, i))
+                    slot = int(item(found, i))
                     if step > 1:
                         x, at = item(tile, j * WIDE + i), max(first + slot - FIRST_SLOT, first)
                         gain = 4 * (x >= item(edges, at + 3))

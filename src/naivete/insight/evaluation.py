@@ -20,7 +20,7 @@ from naivete.model.model import Model
 from naivete.model.scorer import Scorer
 from naivete.model.settings import Settings
 from naivete.training.fit import train, warn_of_unlabelled
-from naivete.training.source import Batch, Source
+from naivete.training.source import Batch, Batched
 
 MOST_CLASSES = 5_000  # The confusion matrix holds their square.
 _SCORES_AT_ONCE = 2**22
@@ -73,7 +73,7 @@ def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.4f}"
 
 
-def evaluate_model(model: Model, source: Source) -> Evaluation:
+def evaluate_model(model: Model, source: Batched) -> Evaluation:
     classes = model.tally.classes_with(_census(source)[0])
     measures, doubts = Measures(_few_enough(classes), model.settings.costs), Doubts()
     for table, labels in source.batches():
@@ -82,7 +82,7 @@ def evaluate_model(model: Model, source: Source) -> Evaluation:
     return Evaluation(measures, "A saved model on these rows (too kind, if it was trained on them)")
 
 
-def cross_validate(source: Source, settings: Settings, folds: int, like: Any = None) -> Evaluation:
+def cross_validate(source: Batched, settings: Settings, folds: int, like: Any = None) -> Evaluation:
     """Every fold is planned and tuned afresh, without its held-out rows."""
     classes, rows = _census(source)
     if not 2 <= folds <= rows:
@@ -102,7 +102,7 @@ def cross_validate(source: Source, settings: Settings, folds: int, like: Any = N
     return Evaluation(measures, f"Stratified {folds}-fold cross-validation")
 
 
-def _census(source: Source) -> tuple[tuple[Any, ...], int]:
+def _census(source: Batched) -> tuple[tuple[Any, ...], int]:
     classes, rows, unlabelled = dict[Any, None](), 0, 0
     for _, labels in source.batches():
         classes |= dict.fromkeys(labels.occupied().classes)
@@ -123,7 +123,7 @@ def _few_enough(classes: tuple[Any, ...]) -> tuple[Any, ...]:
     return classes
 
 
-def _dealt(source: Source, folds: int, seed: int) -> Iterator[tuple[Table, Labels, ndarray]]:
+def _dealt(source: Batched, folds: int, seed: int) -> Iterator[tuple[Table, Labels, ndarray]]:
     """Deal each class's rows out to the folds in turn, in a seeded order; -1 if left out."""
     random, turns = np.random.default_rng(seed), Counter[Any]()
     for table, labels in source.batches():
@@ -138,8 +138,8 @@ def _dealt(source: Source, folds: int, seed: int) -> Iterator[tuple[Table, Label
         yield table, labels, homes
 
 
-class _Without(Source):
-    def __init__(self, source: Source, folds: int, fold: int, seed: int) -> None:
+class _Without(Batched):
+    def __init__(self, source: Batched, folds: int, fold: int, seed: int) -> None:
         self.source, self.folds, self.held_out, self.seed = source, folds, fold, seed
         self.origin, self.declared = source.origin, source.declared
 

@@ -1,7 +1,7 @@
 """Run serial kernels side by side."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
@@ -45,6 +45,16 @@ def share_out(
     finally:
         wait(others)  # They read the caller's memory, which must outlive them.
     return [first, *(other.result() for other in others)]
+
+
+def ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """Fetch each item in another thread, while the caller works on the one before."""
+    with ThreadPoolExecutor(1, thread_name_prefix="naivete-reader") as reader:
+        item = next(items, None)
+        while item is not None:
+            coming = reader.submit(next, items, None)
+            yield item
+            item = coming.result()
 
 
 @cache

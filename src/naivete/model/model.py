@@ -104,6 +104,12 @@ class Model:
             tally = self.tally.moved(self.plan, plan).add(fresh)
             self.plan, self.tally, self._scorers = plan, tally, {}
 
+    def add(self, more: Tally) -> None:
+        with self._learning:
+            if more.blocks is not self.plan.blocks:
+                raise InputError("The model gained columns meanwhile. Give it these rows again.")
+            self._absorb(self.plan, more)
+
     def subtract(self, less: Tally) -> None:
         with self._learning, self.lock.alone():
             if less.blocks is not self.plan.blocks:
@@ -181,11 +187,6 @@ class Model:
         with self.lock:
             table, named = self.plan.row(row, self.origin.target)
             return how(self.scorer(named), table)
-
-    def joint(self, scorer: Scorer, bound: Table) -> ndarray:
-        joint = scorer.joint(bound)
-        joint += self.plan.log_jacobian(bound)
-        return joint
 
     def terms(self) -> list[Term]:
         """In the order of the scorer's `by_term`."""

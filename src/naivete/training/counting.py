@@ -12,7 +12,7 @@ _Counted = tuple[Tally, int]  # With the number of rows that had no label.
 
 
 def count(source: Source, plan: Plan, threads: int) -> _Counted:
-    tally, unlabelled = source.fold(partial(_count_batch, plan, threads), _add)
+    tally, unlabelled = source.fold(partial(_count_batch, plan, source.threads or threads), _add)
     tally.blocks = plan.blocks  # Workers send back copies.
     return tally, unlabelled
 

@@ -17,10 +17,10 @@ from naivete.data.names import hint, position_of, positions_of
 from naivete.data.values import NO_NUMBER, filled, folded
 from naivete.errors import InputError, counted, listed
 from naivete.model.model import Model, Origin
-from naivete.training.source import Batch, Source, labelled
+from naivete.training.source import Batch, Batched, labelled
 
 
-class Files(Source):
+class Files(Batched):
     def __init__(self, reader: Reader, target: Any, weight: Any, known: Any = ()) -> None:
         """`known` are a model's labels, which the file's may spell another way."""
         self.reader, self.guessed = reader, target is None
@@ -38,6 +38,11 @@ class Files(Source):
         own = reader.files[0].kinds
         self.declared = {name: own[name] for name in own if name not in (self.target, self.weight)}
         self.origin = Origin(self.target, self.weight, tuple(names), reader.habits)
+
+    def skimmed(self, n_rows: int) -> Iterator[Batch]:
+        return (
+            labelled(table, self.target, self.weight) for table, _ in self.reader.tables(n_rows)
+        )
 
     def batches(self) -> Iterator[Batch]:
         classes = set[Any]()

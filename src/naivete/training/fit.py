@@ -10,7 +10,7 @@ from naivete.model.settings import Settings
 from naivete.model.tally import Tally
 from naivete.training.counting import count
 from naivete.training.planning import choose_plan
-from naivete.training.source import Source
+from naivete.training.source import Batched, Source
 
 
 def train(
@@ -38,7 +38,12 @@ def start(source: Source, settings: Settings, classes: tuple[Any, ...] = ()) -> 
 
 
 def update(model: Model, source: Source, classes: tuple[Any, ...] = ()) -> None:
-    warn_of_unlabelled(model.learn(source.batches(), classes))
+    if isinstance(source, Batched):
+        unlabelled = model.learn(source.batches(), classes)
+    else:
+        tally, unlabelled = count(source, model.plan, model.threads)
+        model.add(tally.among(tally.classes_with(classes)))
+    warn_of_unlabelled(unlabelled)
 
 
 def forget(model: Model, source: Source) -> None:

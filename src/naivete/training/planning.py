@@ -1,8 +1,11 @@
 """Choose a source's plan: its kinds from the first rows, and the rest from a sample."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from itertools import starmap
 
 import numpy as np
 
@@ -48,13 +51,21 @@ def choose_plan(source: Source, settings: Settings, growing: bool) -> Plan:
         return count(source, replace(plan, blocks=tuple(blocks)), threads)[0]
 
     try:
-        draw = partial(Sample.of, plan, sample_size(plan, table), settings.seed)
-        sample = source.fold(draw, Sample.add)
+        sample = _sample(source, plan, sample_size(plan, table), settings.seed)
         plan = _with_bins(plan, sample)
         return tune(plan, declared, sample, settings.pairs, count_all, threads) if tuning else plan
     except InputError:
         count_all(plan.blocks)  # Meets the same cell, and knows its row in the source.
         raise
+
+
+def _sample(source: Source, plan: Plan, size: int, seed: int) -> Sample:
+    draw, sample = partial(Sample.of, plan, size, seed), Sample(size, seed, Counter(), [])
+    with suppress(InputError):  # The whole source will raise it again, and name the line.
+        sample = reduce(Sample.add, starmap(draw, source.skimmed(size * 3 // 2)), sample)
+    # A rare class needs every row of it found.
+    enough = not sample.is_whole and len(sample.seen) > 1 and min(sample.seen.values()) >= 500
+    return sample if enough else source.fold(draw, Sample.add)
 
 
 def _with_bins(plan: Plan, sample: Sample) -> Plan:

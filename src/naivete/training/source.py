@@ -24,6 +24,25 @@ class Source(ABC):
     origin = Origin()
     n_rows: int | None = None  # Where that is known without reading.
     declared: Mapping[Any, str] = {}  # Kinds that the source itself gives.
+    threads: int | None = None  # For each batch, where the source runs several at once.
+
+    @abstractmethod
+    def first(self) -> Table:
+        """Enough of the first rows to tell the columns' kinds."""
+
+    @abstractmethod
+    def fold(
+        self, work: Callable[[Table, Labels], Result], join: Callable[[Result, Result], Result]
+    ) -> Result:
+        """`join` gets results in order, but in any grouping. It may reuse its first argument."""
+
+    def skimmed(self, n_rows: int) -> Iterator[Batch]:
+        """About so many rows from all over the source, if there is a short cut to them."""
+        return iter(())
+
+
+class Batched(Source):
+    """A source that this process reads itself."""
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
@@ -35,11 +54,10 @@ class Source(ABC):
     def fold(
         self, work: Callable[[Table, Labels], Result], join: Callable[[Result, Result], Result]
     ) -> Result:
-        """`join` must not mind the grouping. It may reuse its first argument."""
         return reduce(join, (work(table, labels) for table, labels in self.batches()))
 
 
-class InMemory(Source):
+class InMemory(Batched):
     def __init__(self, X: Any, y: Any, weights: Any = None) -> None:
         table = as_table(X)
         self.batch, self.n_rows = labelled(table, y, weights), table.n_rows

@@ -36,13 +36,14 @@ def sample_size(plan: Plan, table: Table) -> int:
 @dataclass
 class Sample:
     size: int
+    seed: int
     seen: Counter[Any]  # The source's rows, by label.
     parts: list[tuple[Table, Labels, ndarray]]  # Bound rows, and their tickets.
 
     @classmethod
     def of(cls, plan: Plan, size: int, seed: int, table: Table, labels: Labels) -> "Sample":
         counts = labels._replace(weights=np.empty(0)).totals().tolist()
-        sample = cls(size, +Counter(dict(zip(labels.classes, map(int, counts)))), [])
+        sample = cls(size, seed, +Counter(dict(zip(labels.classes, map(int, counts)))), [])
         if sample.seen:
             rates, first = sample.rates(labels.classes), (seed << 40) % 2**62 + table.first_row
             rows, tickets = np.empty(table.n_rows, np.int64), np.empty(table.n_rows)
@@ -62,7 +63,7 @@ class Sample:
         return np.minimum(np.maximum(self.size / self.seen.total(), floor / rows), 1)
 
     def add(self, other: "Sample") -> "Sample":
-        both = Sample(self.size, self.seen + other.seen, self.parts + other.parts)
+        both = Sample(self.size, self.seed, self.seen + other.seen, self.parts + other.parts)
         if sum(len(tickets) for *_, tickets in both.parts) > 2 * self.size:
             both.parts = [both._joined()]
         return both
@@ -74,7 +75,10 @@ class Sample:
         weights = np.concatenate([labels.row_weights() for labels in parts])
         tickets, rates = np.concatenate(drawn), self.rates(classes)
         rows = np.flatnonzero(tickets < rates[codes])
-        rows = rows[np.argsort(tickets[rows] / rates[codes[rows]])]
+        if self.is_whole:  # Tickets depend on the partitions, where there are any.
+            rows = np.random.default_rng(self.seed).permutation(rows)
+        else:
+            rows = rows[np.argsort(tickets[rows] / rates[codes[rows]])]
         return (
             _stacked(tables).take(rows),
             Labels(classes, codes[rows], weights[rows]),

@@ -5,10 +5,13 @@ much: it pads short rows and pairs up stray quotes. So it gets only the blocks t
 regular.
 """
 
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, pairwise
 
+import numpy as np
 import polars as pl
 
 from naivete.data.files import decoding
@@ -27,15 +30,18 @@ from naivete.data.files.records import (
     records,
 )
 from naivete.data.values import folded
+from naivete.kernels.threads import ahead
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.I)
 _HEAD = 2**18  # Bytes to sniff.
+_SKIMMED_RUN = 5  # Lines.
 _ENDING = 2**12  # Characters at the file's end that are always read line by line.
 
 
 class DelimitedFile(GridFile):
     def open(self) -> None:
         lines = self._first_lines()
+        self._line_length = sum(map(len, lines)) / max(1, len(lines)) + 1
         skip = self.options.skip or 0
         hint = _EXCEL_HINT.fullmatch(lines[skip]) if len(lines) > skip else None
         skip += bool(hint)
@@ -89,7 +95,7 @@ class DelimitedFile(GridFile):
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         self.left_out = {}
         line, carried = 0, ""  # Lines before this block; an unfinished record from the last.
-        for (text, done), following in pairwise(chain(self._blocks(), [None])):  # type: ignore[misc]
+        for (text, done), following in pairwise(chain(ahead(self._blocks()), [None])):  # type: ignore[misc]
             text, carried = carried + text, ""
             if line < self.first_line:
                 *above, text = text.split("\n", self.first_line - line)
@@ -122,11 +128,31 @@ class DelimitedFile(GridFile):
             batch.done = done
             yield batch
 
+    def skim(
+        self, wanted: Sequence[str], floats: Collection[str], n_rows: int
+    ) -> Iterator[RawBatch]:
+        size, run = os.path.getsize(self.path), int((_SKIMMED_RUN + 1) * self._line_length)
+        if 5 * n_rows * self._line_length > size or self.options.encoding:
+            return
+        runs = []
+        with open(self.path, "rb", buffering=0) as file:
+            for offset in np.linspace(_ENDING, size - run - _ENDING, n_rows // _SKIMMED_RUN):
+                file.seek(max(0, int(offset)))
+                data = file.read(run)
+                runs.append(data[data.find(b"\n") + 1 : data.rfind(b"\n") + 1])
+        with suppress(UnicodeDecodeError):
+            text = b"".join(runs).decode().replace("\r\n", "\n")
+            if batch := self._quickly(text, 0, wanted, floats):
+                yield batch
+
     def _blocks(self) -> Iterator[tuple[str, float]]:
         """Blocks cut outside quotes where that can be seen, and the last few lines apart."""
         held, done = "", 0.0
-        for text, done in decoding.text_blocks(self):
-            text = held + text
+        for (text, done), following in pairwise(chain(decoding.text_blocks(self), [("", 1.0)])):
+            text, held = held + text, ""
+            if len(following[0]) > 4 * _ENDING and '"' not in text:
+                yield text, done
+                continue
             cut = text.rfind("\n", 0, max(0, len(text) - _ENDING)) + 1
             if '"' in text and text.count('"', 0, cut) % 2:
                 for _ in range(100):
@@ -143,9 +169,46 @@ class DelimitedFile(GridFile):
         self, text: str, line: int, wanted: Sequence[str], floats: Collection[str]
     ) -> RawBatch | None:
         """The block through polars, or None if it holds anything that needs care."""
-        separator, width, header = self.separator, len(self.names), self.heading.header
+        separator = self.separator
         if not text or (separator.isspace() and separator != "\t") or not separator.isascii():
             return None
+        data, last, quoted = text.encode(), self.names[-1], '"' in text
+        if quoted and not self._is_regular(text):
+            return None
+        keep = {*wanted, self.names[0], last}
+        for numeric in (floats, ()) if floats else ((),):
+            schema = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
+            try:
+                frame = pl.read_csv(
+                    data, has_header=False, separator=separator, schema=schema,
+                    columns=None if len(keep) == len(schema) else [
+                        at for at, name in enumerate(self.names) if name in keep
+                    ],
+                )  # fmt: skip
+            except pl.exceptions.PolarsError:
+                continue  # A mark of a blank, a number in another style, or a long row.
+            if not quoted and self._looks_odd(frame, data) and not self._is_regular(text):
+                return None
+            columns = [frame.get_column(name) for name in wanted]
+            return RawBatch(pl.DataFrame(columns), range(line + 1, line + 1 + len(frame)))
+        return None
+
+    def _looks_odd(self, frame: pl.DataFrame, data: bytes) -> bool:
+        """Whether a block without quotes may hold a ragged, empty or header row."""
+        cells, header = np.frombuffer(data, np.uint8), self.heading.header
+        if frame.width < len(self.names):  # polars then stops reading a row at its last use.
+            separators = np.count_nonzero(cells == ord(self.separator))
+            if separators != len(frame) * (len(self.names) - 1):
+                return True
+        first, last = frame.to_series(0), frame.to_series(frame.width - 1)
+        if last.has_nulls() or (last.dtype == pl.String and last.str.contains(r"^\s*$").any()):
+            return True
+        named = header and first.dtype == pl.String
+        return bool(named and header and (first.str.strip_chars() == header[0]).any())
+
+    def _is_regular(self, text: str) -> bool:
+        """Whether every line is one row of the right width, and is neither empty nor a header."""
+        separator, width, header = self.separator, len(self.names), self.heading.header
         mark = re.escape(separator).replace("\\\t", "\\t")
         cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)' if '"' in text else rf"[^\n{mark}]*"
         lines = pl.Series([text]).str.split("\n").explode().head(-1)
@@ -163,23 +226,7 @@ class DelimitedFile(GridFile):
             )
             bare = pl.first().str.replace_all('"[^"]*"', "")
             checks.append((bare.str.count_matches(separator, literal=True) == width - 1).all())
-        if not all(lines.to_frame().select(checks).row(0)):
-            return None
-        data, keep = text.encode(), set(wanted)
-        for numeric in (floats, ()) if floats else ((),):
-            schema = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
-            try:
-                frame = pl.read_csv(
-                    data, has_header=False, separator=separator, schema=schema,
-                    columns=[at for at, name in enumerate(self.names) if name in keep],
-                )  # fmt: skip
-            except pl.exceptions.PolarsError:
-                continue  # A mark of a blank, or a number in another style.
-            return RawBatch(
-                frame.select(pl.nth(*map(frame.get_column_index, wanted))),
-                range(line + 1, line + 1 + len(frame)),
-            )
-        return None
+        return all(lines.to_frame().select(checks).row(0))
 
     def _refuse_quote(self, index: int) -> None:
         self.refuse(

@@ -46,6 +46,12 @@ class RawFile(ABC):
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         """`floats` are columns that may come as Float64, if that is quicker than as strings."""
 
+    def skim(
+        self, wanted: Sequence[str], floats: Collection[str], n_rows: int
+    ) -> Iterator[RawBatch]:
+        """About so many rows from all over the file, where that is much cheaper than reading it."""
+        return iter(())
+
     def refuse(self, why: str, place: int | None = None) -> NoReturn:
         where = f", {self.unit} {place}" if place else ""
         raise InputError(f"{self.short_title}{where}: {why}") from None

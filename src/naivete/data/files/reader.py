@@ -7,9 +7,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from naivete.data.columns import Column, PolarsColumn
+from naivete.data.columns import ArrayColumn, Column, PolarsColumn
 from naivete.data.files import readings
 from naivete.data.files.formats import find_files, opener_for
 from naivete.data.files.options import Expected, Options
@@ -20,6 +21,7 @@ from naivete.data.kinds import check_declared
 from naivete.data.names import position_of, positions_of
 from naivete.data.table import ColumnTable, Table
 from naivete.errors import counted, listed, shown
+from naivete.kernels.threads import ahead
 
 LOOK = 500_000  # Cells that decide how a stream's columns are read.
 _MISSING = "--missing"  # Among a model's habits, which are otherwise by column.
@@ -197,12 +199,21 @@ class Reader:
             if len(rows := (cells == reading.example).arg_true()):
                 file.refuse(reading.doubt(name), int(batch.places[rows[0]]))
 
-    def frames(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    def _all(self, floats: Sequence[str]) -> Iterator[tuple[RawFile, RawBatch]]:
+        return iter(self._only_batch) if self._only_batch else ahead(self._raw(floats))
+
+    def _skimmed(self, floats: Sequence[str], n_rows: int) -> Iterator[tuple[RawFile, RawBatch]]:
+        for batch in (
+            self.files[0].skim(self.wanted, floats, n_rows) if len(self.files) == 1 else ()
+        ):
+            yield self.files[0], batch
+
+    def frames(self, skim: int = 0) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Each batch with numbers and dates read, and as it was written."""
         self.settle()
         plain = (n for n, r in self.readings.items() if r.plain and r.styles[0] == ".")
         floats = [] if self.options.missing else [name for name in plain if name not in self.kept]
-        for file, batch in self._raw(floats if self._only_batch is None else ()):
+        for file, batch in self._skimmed(floats, skim) if skim else self._all(floats):
             yield self._typed(file, batch), batch.frame
 
     def _typed(self, file: RawFile, batch: RawBatch) -> pl.DataFrame:
@@ -213,12 +224,13 @@ class Reader:
         except BadCell as cell:
             file.refuse(cell.why, int(batch.places[cell.row]))
 
-    def tables(self) -> Iterator[tuple[Table, pl.DataFrame]]:
+    def tables(self, skim: int = 0) -> Iterator[tuple[Table, pl.DataFrame]]:
+        """Every row; or with `skim`, as `RawFile.skim` gives them."""
         first_row, names = 0, self.names if not self.expected.only else self.wanted
-        for frame, written in self.frames():
-            nothing = pl.Series([None] * 0, dtype=pl.Float64).extend_constant(None, len(written))
+        for frame, written in self.frames(skim):
+            nothing = np.broadcast_to(np.nan, len(written))
             columns = [
-                self._column(frame[n]) if n in self.readings else PolarsColumn(nothing)
+                self._column(frame[n]) if n in self.readings else ArrayColumn(nothing)
                 for n in names
             ]
             table = ColumnTable(columns, len(written), tuple(names))

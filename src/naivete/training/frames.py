@@ -1,0 +1,122 @@
+"""Frames that are not in memory, as sources: what polars, Dask and Spark have in common."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+from naivete.data.inputs import as_table
+from naivete.data.kinds import LOOK
+from naivete.data.table import Table
+from naivete.errors import InputError, needing
+from naivete.training.source import Batch, Batched, Result, Source, is_name, labelled, origin_of
+
+BATCH_CELLS = 2**22
+FAN_IN = 8  # Results that one task joins.
+
+Answer = Callable[[Table], dict[str, Any]]  # Output columns, by name.
+
+
+def engine_of(X: Any) -> str | None:
+    """'polars', 'dask' or 'pyspark' for a lazy frame."""
+    engine = type(X).__module__.partition(".")[0]
+    if engine == "polars":
+        return engine if hasattr(X, "collect_batches") else None
+    return engine if engine in ("dask", "pyspark") and hasattr(X, "columns") else None
+
+
+def source_of(frame: Any, y: Any, weights: Any) -> Source:
+    kind = Streamed if engine_of(frame) == "polars" else cluster_module(frame).Cluster
+    return kind(frame, Columns(y, weights))
+
+
+def cluster_module(frame: Any) -> Any:
+    extra = "dask" if engine_of(frame) == "dask" else "spark"
+    with needing(extra, f"A {extra.title()} frame"):
+        return import_module(f"naivete.training.on_{extra}")
+
+
+def lazy_tables(frame: Any) -> Iterator[Table]:
+    """A polars LazyFrame's rows, in at least one batch."""
+    size, first_row = max(1000, BATCH_CELLS // max(8, len(frame.collect_schema()))), 0
+    for batch in frame.collect_batches(chunk_size=size):
+        table = as_table(batch)
+        table.first_row, first_row = first_row, first_row + table.n_rows
+        yield table
+    if not first_row:
+        yield as_table(frame.clear().collect())
+
+
+@dataclass
+class Columns:
+    """The names of a frame's target and weight columns."""
+
+    target: Any
+    weight: Any
+
+    def __post_init__(self) -> None:
+        if not is_name(self.target) or not isinstance(self.weight, str | None):
+            raise InputError(
+                "With a lazy frame, y and sample_weight must be the names of its columns, as in "
+                'fit(frame, "label").'
+            )
+
+    def split(self, table: Table) -> Batch:
+        return labelled(table, self.target, self.weight)
+
+
+class Streamed(Batched):
+    def __init__(self, frame: Any, columns: Columns) -> None:
+        self.frame, self.columns = frame, columns
+        self.origin = origin_of(as_table(frame.clear().collect()), columns.target, columns.weight)
+
+    def first(self) -> Table:
+        return self.columns.split(as_table(self.frame.head(LOOK).collect()))[0]
+
+    def batches(self) -> Iterator[Batch]:
+        return map(self.columns.split, lazy_tables(self.frame))
+
+
+class Partitioned(Source):
+    """Workers fold their own partitions, and join the results in a tree."""
+
+    threads = 1  # The engine already keeps every core busy.
+
+    def __init__(self, frame: Any, columns: Columns) -> None:
+        self.frame, self.columns = frame, columns
+        head = as_table(self.head())
+        self.origin = origin_of(head, columns.target, columns.weight)
+        self._first = columns.split(head)[0]
+
+    @abstractmethod
+    def head(self) -> Any:
+        """The first LOOK rows, as a frame in memory."""
+
+    def first(self) -> Table:
+        return self._first
+
+
+def fold_partition(
+    columns: Columns, work: Callable[..., Result], join: Callable[[Result, Result], Result],
+    number: int, frames: Iterable[Any],
+) -> Result | None:  # fmt: skip
+    """None if the partition has no rows."""
+    results, first_row = list[Result](), 0
+    try:
+        for table in map(as_table, frames):
+            table.first_row, table.ticket_base = first_row, number << 40
+            first_row += table.n_rows
+            if table.n_rows:
+                results = [reduce(join, [*results, work(*columns.split(table))])]
+    except InputError as error:
+        raise InputError(f"In partition {number}: {error}") from None
+    return results[0] if results else None
+
+
+def join_all(join: Callable[[Result, Result], Result], *results: Result | None) -> Result | None:
+    """The first is copied: an engine may need it again, if a worker dies."""
+    found = [result for result in results if result is not None]
+    return reduce(join, found[1:], copy.deepcopy(found[0])) if found else None
