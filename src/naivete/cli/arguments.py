@@ -72,20 +72,33 @@ def parser() -> argparse.ArgumentParser:
         metavar="OUT",
         help="a .csv, .tsv, .parquet or .jsonl file (default: CSV on standard output)",
     )
-    predict.add_argument(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="COL",
-        help="copy this input column to the output (repeatable)",
-    )
+    _add_keep(predict)
     predict.add_argument(
         "--min-confidence",
         type=float,
         metavar="P",
         help="leave the prediction blank where its probability is under P",
     )
+    predict.add_argument(
+        "--reasons", type=int, default=0, metavar="N", help="add each row's N strongest reasons"
+    )
     _add_file_options(predict)
+
+    explain = command(
+        "explain", "print the evidence for and against one row's prediction",
+        "churn.nb new.csv --row 12",
+        "churn.nb tenure=3 Contract=Month-to-month",
+    )  # fmt: skip
+    _add_model(explain)
+    explain.add_argument("data", nargs="+", metavar="DATA | COL=VALUE", help="files, or a question")
+    explain.add_argument(
+        "--row",
+        type=int,
+        default=1,
+        metavar="N",
+        help="the row of data, counted from 1 (default: 1)",
+    )
+    _add_file_options(explain)
 
     evaluate = command(
         "evaluate", "measure accuracy and probabilities against the majority-class baseline",
@@ -142,7 +155,51 @@ def parser() -> argparse.ArgumentParser:
     merge.add_argument(
         "-o", "--output", required=True, metavar="OUT", help="the model file to write"
     )
+
+    report = command(
+        "report", "write one HTML page: how good the model is, what drives it, and a what-if form",
+        "churn.nb held-out.csv -o report.html",
+    )  # fmt: skip
+    _add_model(report)
+    report.add_argument(
+        "data", nargs="*", metavar="DATA",
+        help="labelled rows to measure on; the training data itself is cross-validated",
+    )  # fmt: skip
+    report.add_argument("-o", "--output", required=True, metavar="OUT", help="the page to write")
+    _add_costs(report)
+    report.set_defaults(prior=[])
+    _add_labels(report)
+    _add_file_options(report)
+
+    export = command(
+        "export", "write the model as one SQL query, or as ONNX",
+        "churn.nb --sql postgres --table customers --keep customerID",
+        "churn.nb --onnx -o churn.onnx",
+    )  # fmt: skip
+    _add_model(export)
+    form = export.add_mutually_exclusive_group(required=True)
+    form.add_argument("--sql", metavar="DIALECT", help="sqlite, duckdb or postgres")
+    form.add_argument("--onnx", action="store_true", help="a graph for ONNX Runtime")
+    export.add_argument(
+        "--table", default="t", metavar="NAME", help="the table to score (default: t)"
+    )
+    _add_keep(export)
+    export.add_argument("-o", "--output", metavar="OUT", help="a file (default: standard output)")
     return top
+
+
+def _add_keep(command: Any) -> None:
+    command.add_argument(
+        "--keep", action="append", default=[], metavar="COL",
+        help="copy this input column to the output (repeatable)",
+    )  # fmt: skip
+
+
+def _add_costs(command: Any) -> None:
+    command.add_argument(
+        "--cost", action="append", default=[], metavar="TRUE:PREDICTED=COST",
+        help="the cost of one mistake; others cost 1 (repeatable)",
+    )  # fmt: skip
 
 
 def _add_model(command: Any) -> None:
@@ -182,13 +239,7 @@ def _add_model_options(command: Any) -> None:
         metavar="LABEL=P",
         help="a class's prior (repeat for every class), or: uniform",
     )
-    group.add_argument(
-        "--cost",
-        action="append",
-        default=[],
-        metavar="TRUE:PREDICTED=COST",
-        help="the cost of one mistake; others cost 1 (repeatable)",
-    )
+    _add_costs(group)
     group.add_argument(
         "--pairs",
         type=int,

@@ -15,7 +15,8 @@ from naivete.errors import DataWarning, InputError, MissingExtra, shown
 
 _HOMES = {
     "train": "learning", "update": "learning", "merge": "learning",
-    "predict": "predicting", "evaluate": "inspecting", "show": "inspecting",
+    "predict": "predicting", "explain": "predicting", "evaluate": "inspecting",
+    "show": "inspecting", "report": "publishing", "export": "publishing",
 }  # fmt: skip
 
 
@@ -56,7 +57,10 @@ def _run(argv: list[str]) -> None:
         top.print_help()
         return
     module = import_module(f"naivete.cli.{_HOMES[arguments.command]}")
-    getattr(module, arguments.command)(arguments)
+    from naivete.kernels.jit import announcing
+
+    with announcing(lambda: say("Compiling for this machine. That is needed only once.")):
+        getattr(module, arguments.command)(arguments)
 
 
 def _once_each() -> Any:

@@ -1,4 +1,4 @@
-"""predict: one output row for each input row."""
+"""predict and explain: the commands that answer for rows."""
 
 import os
 import sys
@@ -20,6 +20,7 @@ from naivete.data.names import position_of, positions_of
 from naivete.data.table import Doubts, Table
 from naivete.data.values import NO_NUMBER
 from naivete.errors import InputError, shown
+from naivete.insight.explanation import explanation_of
 from naivete.model.file import load_model
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
@@ -32,14 +33,34 @@ def predict(arguments: Namespace) -> None:
     format_of(arguments.output)
     if not 0 <= (arguments.min_confidence or 0) <= 1:
         raise InputError("--min-confidence is a probability, from 0 to 1.")
+    if not 0 <= arguments.reasons <= 100:
+        raise InputError("--reasons is a count, from 0 to 100.")
     model = load_model(arguments.model)
-    how = partial(_predictions, arguments)
+    how = partial(_predictions, arguments, model)
     if (asked := question(arguments.data, model)) is None:
         write_frames(_from_files(arguments, model, how), arguments.output)
         return
     names = list(asked)
     kept = {name: [asked[names[position_of(name, names)]]] for name in arguments.keep}
     write_frames([_beside(pl.DataFrame(kept), model.answer_one(asked, how))], arguments.output)
+
+
+def explain(arguments: Namespace) -> None:
+    model = load_model(arguments.model)
+    how = partial(explanation_of, model)
+    if (asked := question(arguments.data, model)) is not None:
+        print(model.answer_one(asked, how))
+        return
+    reader, n_rows = reader_for(model, arguments.data, file_options(arguments), every_row=True), 0
+    for table, _ in reader.tables():
+        if 0 <= (at := arguments.row - 1 - n_rows) < table.n_rows:
+            say(*reader.account())
+            print(model.answer(table.slice(at, at + 1), how))
+            return
+        n_rows += table.n_rows
+    raise InputError(
+        f"There is no row {arguments.row}. The rows are numbered from 1 to {n_rows:,}."
+    )
 
 
 def question(words: Sequence[str], model: Model) -> dict[Any, Any] | None:
@@ -49,10 +70,7 @@ def question(words: Sequence[str], model: Model) -> dict[Any, Any] | None:
     ):
         return None
     plan, row = model.plan, dict[Any, Any]()
-    names = [
-        f"column_{at + 1}" if isinstance(plan.columns, range) else str(name)
-        for at, name in enumerate(plan.columns)
-    ]
+    names = list(map(plan.heading, range(len(plan.columns))))
     known = {
         f: values
         for block, stats in zip(plan.blocks, model.tally.stats)
@@ -85,7 +103,8 @@ def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.Dat
     if arguments.output or not sys.stdout.isatty():  # Rows on the screen are progress enough.
         reader.on_progress = progress
     doubts, n_rows = Doubts(), 0
-    step = max(1, _SCORES_AT_ONCE // len(model.scorer().classes))
+    n_terms = sum(len(block.members) for block in model.plan.blocks) if arguments.reasons else 0
+    step = max(1, _SCORES_AT_ONCE // len(model.scorer().classes) // (1 + n_terms))
     for table, written in reader.tables():
         for start in range(0, table.n_rows, step):
             predictions = model.answer(table.slice(start, start + step), how, doubts)
@@ -101,13 +120,17 @@ def _beside(kept: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([*columns, *predictions.get_columns()])
 
 
-def _predictions(arguments: Namespace, scorer: Scorer, table: Table) -> pl.DataFrame:
+def _predictions(arguments: Namespace, model: Model, scorer: Scorer, table: Table) -> pl.DataFrame:
     probabilities = scorer.probabilities(table)
     decided = scorer.decide(probabilities)
     labels = pl.Series("prediction", list(scorer.classes), strict=False).gather(decided)
     if arguments.min_confidence:
         confidence = probabilities[np.arange(len(decided)), decided]
         labels = labels.scatter(np.flatnonzero(confidence < arguments.min_confidence), None)
-    return pl.DataFrame(
-        [labels, *map(pl.Series, probability_names(scorer.classes), probabilities.T)]
-    )
+    columns = [labels, *map(pl.Series, probability_names(scorer.classes), probabilities.T)]
+    if arguments.reasons:
+        reasons = explanation_of(model, scorer, table.quietly(), table.n_rows).reasons(
+            arguments.reasons
+        )
+        columns += [pl.Series(f"reason_{n}", own, pl.String) for n, own in enumerate(reasons, 1)]
+    return pl.DataFrame(columns)

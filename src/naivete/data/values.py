@@ -13,7 +13,7 @@ import numpy as np
 NO_NUMBER = frozenset(
     {"", "?", "na", "n/a", "nan", "null", "none", "-", "--", ".", "#n/a", "<na>", "\\n", "n.a."}
 )
-_FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 
 
 def plain(value: Any) -> Any:
@@ -47,8 +47,8 @@ def as_number(value: Any, flags: bool = False) -> float | None:
         word = value.strip().casefold()
         if word in NO_NUMBER:
             return math.nan
-        if flags and word in _FLAGS:
-            return _FLAGS[word]
+        if flags and word in FLAGS:
+            return FLAGS[word]
         if "_" in word:  # Python reads 1_2 as twelve; people don't.
             return None
     try:

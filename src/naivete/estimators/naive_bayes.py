@@ -4,7 +4,7 @@ import copy
 import operator
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -14,6 +14,7 @@ from numpy import ndarray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from naivete import export
 from naivete.data.inputs import as_table, is_path
 from naivete.data.kinds import Declared
 from naivete.data.labels import (
@@ -26,8 +27,11 @@ from naivete.data.labels import (
 )
 from naivete.data.table import Doubts, Name, Table
 from naivete.data.values import filled, plain
+from naivete.errors import InputError
+from naivete.insight.evaluation import Evaluation, evaluate_model
 from naivete.insight.explanation import Explanation, explanation_of
 from naivete.insight.importance import column_importances
+from naivete.insight.plots import plots
 from naivete.insight.summary import Summary, column_table, summarise
 from naivete.model.encoding import fields_of
 from naivete.model.file import Path, load_model, save_model
@@ -37,7 +41,7 @@ from naivete.model.scorer import Scorer
 from naivete.model.settings import TEXTBOOK, Settings
 from naivete.training import fit as training
 from naivete.training.frames import cluster_module, engine_of, lazy_tables, source_of
-from naivete.training.source import InMemory, Source
+from naivete.training.source import Batched, InMemory, Source
 
 if TYPE_CHECKING:
     import polars as pl
@@ -217,6 +221,32 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         columns = column_table(self._fitted, column).items()
         return pl.DataFrame([pl.Series(name, values, strict=False) for name, values in columns])
 
+    def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
+        """Accuracy, log-loss, AUC, calibration and more on labelled rows, with plots of them."""
+        source = self._source(X, y, sample_weight, self._fitted)
+        if not isinstance(source, Batched):
+            raise InputError("evaluate needs rows on this machine. Use score, or collect a sample.")
+        return evaluate_model(self._model, source)
+
+    def plot(self, *columns: Name, ax: Any = None) -> Any:
+        """Draw one column by class, or a pair; by default, the most important columns.
+
+        Takes and returns matplotlib axes, or an array of them.
+        """
+        return plots("terms").plot(self._fitted, columns, ax)
+
+    def plot_importances(self, ax: Any = None) -> Any:
+        """Draw each column's and pair's share of the evidence."""
+        return plots("reasons").importance(self._fitted, ax)
+
+    def to_sql(self, table: str = "t", dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
+        """One SELECT for sqlite, duckdb or postgres: the `keep` columns, prediction, p_<class>."""
+        return export.to_sql(self._fitted, table, dialect, keep)
+
+    def to_onnx(self) -> Any:
+        """An onnx.ModelProto whose outputs are label and probabilities."""
+        return export.to_onnx(self._fitted)
+
     def save(self, path: Path) -> None:
         """Write one data-only file. If that fails, an earlier file stays as it was."""
         save_model(self._fitted, path)
@@ -316,6 +346,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if doubts.found:
             doubts.report(sum(map(len, parts)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    @property
+    def _repr_html_(self) -> Any:
+        """Once fitted, a notebook shows the summary in place of the parameters."""
+        return self.summary()._repr_html_ if self._has_learned() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self._repr_html_()} if self._has_learned() else bundle
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -6,7 +6,7 @@ Every array has the classes on its last axis. A blank cell adds nothing unless a
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -25,6 +25,10 @@ class Term(ABC):
     @abstractmethod
     def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
         """Cases like those in training: each one's weight, and its evidence."""
+
+    def portions(self) -> ndarray:
+        """Each feature's part in the term."""
+        return np.full(len(self.features), 1 / len(self.features))
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,18 @@ class Lookup(Term):
         return self.counts.sum(axis=-1).ravel(), evidence.reshape(-1, len(class_weights))
 
 
+class Factored(NamedTuple):
+    """peak - (gap x narrower - apart) x (gap x both + apart), where gap is the value less mean."""
+
+    low: float  # The value is first held within these.
+    high: float
+    mean: ndarray
+    peak: ndarray
+    narrower: ndarray
+    apart: ndarray
+    both: ndarray
+
+
 @dataclass(frozen=True)
 class Curve(Term):
     """weight x the log of a normal density. Values are first held within `limits`."""
@@ -61,6 +77,20 @@ class Curve(Term):
         held = values if self.limits is None else np.clip(values, *self.limits)
         z = (held[:, None] - self.mean) / self.deviation
         return -self.weight * (z * z / 2 + np.log(self.deviation * np.sqrt(2 * np.pi)))
+
+    def factored(self) -> "Factored":
+        """The same differences between classes, in a form that keeps them however far out."""
+        scale, widest = np.sqrt(self.weight / 2) / self.deviation, int(self.deviation.argmax())
+        narrower, apart = scale - scale[widest], (self.mean - self.mean[widest]) * scale[widest]
+        middle, reach = float(self.mean[widest]), 1e100 * float(self.deviation[widest])
+        return Factored(
+            *(self.limits or (middle - reach, middle + reach)),
+            self.mean,
+            -self.weight * np.log(self.deviation * np.sqrt(2 * np.pi)),
+            narrower * (narrower > 1e-13 * scale),
+            apart * (abs(apart) > 1e-13),
+            scale + scale[widest],
+        )
 
     def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
         common = np.argsort(-class_weights, kind="stable")[:50]
@@ -108,6 +138,18 @@ class Cloud(Term):
         white = z @ self.slopes.swapaxes(2, 3) + self.shifts[:, :, None]
         bells = np.tensordot(self.powers, np.log1p((white * white).sum(axis=3)), 1).T
         return self.height - bells - sum(c.at(x) for c, x in zip(self.curves, values.T))
+
+    def portions(self) -> ndarray:
+        """By how much a feature's linear and quadratic coefficients differ between classes."""
+        precision = self.slopes.swapaxes(2, 3) @ self.slopes
+        covariance = np.linalg.inv(precision)
+        linear = (self.slopes.swapaxes(2, 3) @ self.shifts[..., None])[..., 0]
+        middle = -(covariance @ linear[..., None]).mean(axis=1, keepdims=True)
+        variance = covariance.diagonal(axis1=2, axis2=3).mean(axis=1)
+        moves = (linear + (precision @ middle)[..., 0]).var(axis=1) * variance
+        moves += (precision.var(axis=1) * variance[:, None]).sum(axis=2) * variance / TAIL
+        parts = self.powers @ moves + 1e-300
+        return parts / parts.sum()
 
     def typical(self, class_weights: ndarray) -> tuple[ndarray, ndarray]:
         common = np.argsort(-class_weights, kind="stable")[:30]

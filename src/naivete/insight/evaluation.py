@@ -13,6 +13,7 @@ from naivete.data.labels import Labels, as_classes
 from naivete.data.table import Doubts, Table
 from naivete.errors import InputError, counted
 from naivete.insight.metrics import Measures
+from naivete.insight.plots import plots
 from naivete.insight.summary import limited
 from naivete.insight.text import Grid, Shown
 from naivete.model.decisions import cost_matrix, prior_of
@@ -30,14 +31,36 @@ _MEASURES = {
 }  # fmt: skip
 
 
-@dataclass
+@dataclass(repr=False)
 class Evaluation:
+    """Prints as a table; `facts` holds the same as plain data."""
+
     measures: Measures
     method: str
 
     @cached_property
     def facts(self) -> dict[str, Any]:
         return {"method": self.method} | self.measures.facts()
+
+    def __repr__(self) -> str:
+        return str(self.text())
+
+    def _repr_html_(self) -> str:
+        return self.text()._repr_html_()
+
+    def plot_confusion(self, ax: Any = None) -> Any:
+        """Where each true class's rows went. Each plot takes and returns matplotlib axes."""
+        return plots("quality").confusion(self.measures, ax)
+
+    def plot_roc(self, ax: Any = None) -> Any:
+        return plots("quality").roc(self.measures, ax)
+
+    def plot_calibration(self, ax: Any = None) -> Any:
+        return plots("quality").calibration(self.measures, ax)
+
+    def plot_cutoffs(self, ax: Any = None) -> Any:
+        """With two classes, cost against the cut-off; with more, accuracy against confidence."""
+        return plots("quality").cutoffs(self.measures, ax)
 
     def text(self) -> Shown:
         facts, classes = self.facts, [str(label) for label in self.measures.classes]
@@ -80,6 +103,18 @@ def evaluate_model(model: Model, source: Batched) -> Evaluation:
         _measure(model, table, labels, labels.codes >= 0, measures, doubts)
     doubts.report(int(measures.confusion.sum()))
     return Evaluation(measures, "A saved model on these rows (too kind, if it was trained on them)")
+
+
+def evaluate_fairly(model: Model, source: Batched) -> Evaluation:
+    """As `evaluate_model`; but rows that seem to be the training data are cross-validated."""
+    rows = Counter[Any]()
+    for _, labels in source.batches():
+        rows.update(dict(zip(labels.classes, labels.totals().tolist())))
+    if not np.allclose([rows[label] for label in model.tally.classes], model.tally.weights):
+        return evaluate_model(model, source)
+    evaluation = cross_validate(source, model.settings, int(min(5, _census(source)[1])))
+    evaluation.method += " of the model's settings, since these are its training rows"
+    return evaluation
 
 
 def cross_validate(source: Batched, settings: Settings, folds: int, like: Any = None) -> Evaluation:

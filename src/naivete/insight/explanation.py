@@ -1,40 +1,151 @@
 """The exact reasons for each prediction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.data.table import Name, Table
-from naivete.kernels.softmax import NO_EVIDENCE
+from naivete.errors import InputError, counted
+from naivete.insight.case import Case, Reason, case_text, said, worked_product
+from naivete.insight.plots import plots
+from naivete.insight.text import Document, Shown
+from naivete.kernels.softmax import NO_EVIDENCE, normalise
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
+
+OFFSET = "(offset)"
+MOST_NUMBERS = 500_000_000  # Rows x terms x classes: 4 GB.
+_SHOWN_ROWS = 3
 
 
 @dataclass(repr=False, eq=False)
 class Explanation:
-    """softmax(prior + evidence.sum(axis=1)) is predict_proba."""
+    """softmax(prior + evidence.sum(axis=1)) is predict_proba.
+
+    Printed, it shows the case of each of its first rows.
+    """
 
     terms: list[Name]
     classes: Sequence[Any]
     prior: ndarray  # Natural logs, by class.
     evidence: ndarray  # Natural logs, rows x terms x classes.
+    _columns: list[tuple[int, ...]]  # Behind each term.
+    _table: Table
+    _costs: ndarray | None
+    _words: dict[tuple[int, int], dict[str, ndarray]] = field(default_factory=dict)  # By row, term.
+    _worked: list[Document] = field(default_factory=list)  # By row.
+
+    def contests(self, rows: slice = slice(None)) -> tuple[ndarray, ndarray, ndarray]:
+        """Each row's probabilities, its predicted class, and the likeliest other class."""
+        probabilities = np.ascontiguousarray(self.evidence[rows].sum(axis=1))
+        scores = probabilities + self.prior
+        normalise(probabilities, self.prior, False)
+        chosen = (scores if self._costs is None else -probabilities @ self._costs).argmax(axis=1)
+        scores = np.maximum(scores, -1e300)
+        scores[np.arange(len(chosen)), chosen] = -np.inf
+        return probabilities, chosen, scores.argmax(axis=1)
+
+    def case(self, row: int = 0) -> Case:
+        """One row's prediction against its nearest rival, strongest evidence first."""
+        row = range(len(self.evidence))[row]
+        (probabilities,), (chosen,), (rival,) = self.contests(slice(row, row + 1))
+        margins, cells = margin(self.evidence[row], chosen, rival), self._table.slice(row, row + 1)
+        reasons = []
+        for term in np.argsort(-abs(margins), kind="stable")[: np.count_nonzero(margins)].tolist():
+            words = self._words.get((row, term), {})
+            parts = [Reason(word, float(margin(own, chosen, rival))) for word, own in words.items()]
+            (text,) = said(self.terms[term], self._columns[term], cells, np.array([0]))
+            reasons.append(Reason(text, margins[term], sorted(parts, key=lambda p: -abs(p.margin))))
+        start = float(margin(self.prior, chosen, rival))
+        return Case(self.classes, probabilities, chosen, rival, start, reasons)
+
+    def reasons(self, most: int) -> list[list[str | None]]:
+        """For each rank, each row's reason for its prediction; None once it has no more."""
+        _, chosen, rival = self.contests()
+        rows = np.arange(len(chosen))
+        margins = _difference(self.evidence[rows, :, chosen], self.evidence[rows, :, rival])
+        margins[:, [not columns for columns in self._columns]] = 0
+        found = np.full((most, len(rows)), None, object)
+        for texts in found[: len(self.terms)]:
+            best = np.where(margins.max(axis=1) > NO_EVIDENCE, margins.argmax(axis=1), -1)
+            for term in set(best.tolist()) - {-1}:
+                own = np.flatnonzero(best == term)
+                texts[own] = said(self.terms[term], self._columns[term], self._table, own)
+                for row in own.tolist() if (0, term) in self._words else ():
+                    words = self._words[row, term]
+                    lead = {w: e[chosen[row]] - e[rival[row]] for w, e in words.items()}
+                    top = sorted((w for w in lead if lead[w] > 0), key=lead.__getitem__)[:-4:-1]
+                    texts[row] = f"{self.terms[term]}: {', '.join(top)}"
+            margins[rows, best] = 0
+        return found.tolist()
+
+    def plot(self, row: int = 0, ax: Any = None) -> Any:
+        """A waterfall from the prior to that row's odds. Takes and returns matplotlib axes."""
+        return plots("reasons").waterfall(self.case(row), ax)
+
+    def text(self) -> Shown:
+        n_rows, document = len(self.evidence), list[Any]()
+        for row in range(min(n_rows, _SHOWN_ROWS)):
+            document += case_text(self.case(row), f"Row {row + 1}: " if n_rows > 1 else "")
+            document += self._worked[row] if self._worked else []
+        more = [f"... and {counted(n_rows - _SHOWN_ROWS, 'more row')}."] * (n_rows > _SHOWN_ROWS)
+        return Shown(document + more)
+
+    def __repr__(self) -> str:
+        return str(self.text())
+
+    def _repr_html_(self) -> str:
+        return self.text()._repr_html_()
 
 
-def explanation_of(model: Model, scorer: Scorer, table: Table) -> Explanation:
-    plan = model.plan
+def margin(evidence: ndarray, chosen: int, rival: int) -> ndarray:
+    return _difference(evidence[..., chosen], evidence[..., rival])
+
+
+def _difference(first: ndarray, second: ndarray) -> ndarray:
+    with np.errstate(invalid="ignore"):  # A term may rule both classes out.
+        return np.where(first == second, 0.0, first - second)
+
+
+def explanation_of(
+    model: Model, scorer: Scorer, table: Table, detailed: int = _SHOWN_ROWS
+) -> Explanation:
+    """The first `detailed` rows also get their texts' evidence word by word."""
+    plan, shape = model.plan, (table.n_rows, len(scorer.classes))
     owners = [plan.columns_of(features) for block in plan.blocks for features in block.members]
-    groups = sorted(set(owners), key=lambda columns: (len(columns) > 1, columns))
-    places = {columns: place for place, columns in enumerate(groups)}
-    evidence = np.zeros((len(groups), table.n_rows, len(scorer.classes)))
-    if table.n_rows:
-        for columns, scores in zip(owners, scorer.by_term(table), strict=True):
-            evidence[places[columns]] += scores
-    names = [plan.name_of(columns) for columns in groups]
+    groups = sorted(set(owners), key=lambda columns: (len(columns), columns))
+    groups += [()] * (scorer.offset is not None)
+    if len(groups) * shape[0] * shape[1] > MOST_NUMBERS:
+        raise InputError(
+            f"Explaining {counted(shape[0], 'row')} by {counted(len(groups), 'term')} takes over "
+            f"{MOST_NUMBERS:,} numbers, the limit. Explain fewer rows at a time."
+        )
+    places, evidence = {g: place for place, g in enumerate(groups)}, np.zeros((len(groups), *shape))
+    for columns, scores in zip(owners, scorer.by_term(table) if table.n_rows else ()):
+        evidence[places[columns]] += scores
     if scorer.offset is not None:
-        names.append("(offset)")
-        informed = abs(evidence.sum(axis=0)).sum(axis=1) > NO_EVIDENCE
-        evidence = np.r_[evidence, [np.outer(informed, scorer.offset)]]
-    return Explanation(names, scorer.classes, scorer.log_prior, evidence.transpose(1, 0, 2))
+        evidence[-1] = np.outer(abs(evidence.sum(axis=0)).sum(axis=1) > NO_EVIDENCE, scorer.offset)
+    names = [plan.name_of(columns) if columns else OFFSET for columns in groups]
+    why = Explanation(
+        names, scorer.classes, scorer.log_prior, evidence.transpose(1, 0, 2), groups,
+        table.quietly(), scorer.costs,
+    )  # fmt: skip
+    for block, stats in zip(scorer.blocks, model.tally.stats):
+        for row in range(
+            min(detailed, table.n_rows)
+            if plan.kinds[plan.source(block.features[0])[0]] == "text"
+            else 0
+        ):
+            term = places[plan.columns_of(block.features)]
+            why._words[row, term] = block.parts(stats, table.slice(row, row + 1))
+    if not plan.alpha and not plan.tuned and len(groups) <= 30 and len(scorer.classes) <= 10:
+        for row in range(min(_SHOWN_ROWS, table.n_rows)):
+            (probabilities,), _, _ = why.contests(slice(row, row + 1))
+            cells = table.quietly().slice(row, row + 1)
+            why._worked.append(
+                worked_product(model, groups, why.evidence[row], cells, probabilities)
+            )
+    return why

@@ -35,8 +35,9 @@ def importances(model: Model, terms: Sequence[Term]) -> dict[tuple[int, ...], fl
 
 def column_importances(model: Model) -> ndarray:
     """One for each column, ignored ones too. A pair's columns share its importance."""
-    shares = np.zeros(len(model.plan.columns))
     with model.lock:
-        for columns, value in importances(model, model.terms()).items():
-            shares[list(columns)] += value / len(columns)
-    return shares
+        shares = np.zeros(len(model.plan.columns))
+        for term in model.terms():
+            columns = [model.plan.source(feature)[0] for feature in term.features]
+            np.add.at(shares, columns, influence(term, model.tally.weights) * term.portions())
+    return shares / (shares.sum() or 1.0)

@@ -63,6 +63,27 @@ class Measures:
                 )
         return curves
 
+    def cutoffs(self) -> tuple[int, ndarray, ndarray]:
+        """With two classes: the rarer one, cut-offs on its probability, and the cost a row."""
+        truth, weights, probabilities = self.scores()
+        rare, cutoffs = int(self.confusion.sum(axis=1).argmin()), np.linspace(0, 1, 101)
+        costs = 1 - np.eye(2) if self.costs is None else self.costs
+        passed = cutoffs.searchsorted(probabilities[:, rare], "right")
+        extra = weights * (costs[truth, rare] - costs[truth, 1 - rare])  # Of flagging each row.
+        flagged = np.bincount(passed, extra, len(cutoffs) + 1)[::-1].cumsum()[::-1][1:]
+        return rare, cutoffs, (weights @ costs[truth, 1 - rare] + flagged) / weights.sum()
+
+    def coverage(self) -> tuple[ndarray, ndarray, ndarray]:
+        """Least confidences; the share of rows that reach each; and the accuracy on those."""
+        truth, weights, probabilities = self.scores()
+        cutoffs = np.linspace(0, 0.99, 100)
+        passed = cutoffs.searchsorted(probabilities.max(axis=1), "right")
+        rows, right = (
+            np.bincount(passed, counted, len(cutoffs) + 1)[::-1].cumsum()[::-1][1:]
+            for counted in (weights, weights * (probabilities.argmax(axis=1) == truth))
+        )
+        return cutoffs, rows / weights.sum(), right / np.where(rows > 0, rows, np.nan)
+
     def facts(self) -> dict[str, Any]:
         rows, predicted = self.confusion.sum(axis=1), self.confusion.sum(axis=0)
         right, total = self.confusion.diagonal(), float(rows.sum())

@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,7 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
+_FIGURE = re.compile(r"(.*[\d%]|[-+]inf)?")
 Document = Sequence[str | Grid]  # Paragraphs and tables.
 
 
@@ -23,7 +25,14 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
     text = printable(value)
-    return text if len(text) <= 48 else text[:47] + "…"
+    return text if len(text) <= 64 else text[:63] + "…"
+
+
+def percent(probability: float) -> str:
+    """Never rounded to certainty."""
+    if 0 < probability < 0.0005 or 0.9995 <= probability < 1:
+        return "under 0.1%" if probability < 0.5 else "over 99.9%"
+    return f"{probability:.1%}"
 
 
 def as_text(document: Document) -> str:
@@ -50,7 +59,7 @@ def _aligned(grid: Grid) -> str:
     columns: list[list[str]] = []
     for name, *cells in zip(grid.header, *grid.rows):
         texts = [cell_text(cell) for cell in (name, *cells)]
-        numeric = bool(columns) and all(text[-1:] in "0123456789%" for text in texts[1:])
+        numeric = bool(columns) and all(map(_FIGURE.fullmatch, texts[1:]))
         widest = max(map(_width, texts))
         gaps = [" " * (widest - _width(text)) for text in texts]
         columns.append([gap + text if numeric else text + gap for text, gap in zip(texts, gaps)])

@@ -7,13 +7,14 @@ They use no fastmath, which would delete NaN checks; `lanes` vectorises explicit
 
 import os
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,6 +38,25 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def helper(function: Function) -> Function:
     """A piece of a kernel, inlined into its callers. Python cannot call it."""
     return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+
+
+@contextmanager
+def announcing(notice: Callable[[], None]) -> Iterator[None]:
+    """Call `notice` when the first kernel has to be compiled."""
+
+    class Once(event.Listener):
+        due = True
+
+        def on_start(self, _: Any) -> None:
+            if self.due:
+                self.due = False
+                notice()
+
+        def on_end(self, _: Any) -> None:
+            """Nothing more to say."""
+
+    with event.install_listener("numba:compile", Once()):
+        yield
 
 
 @cache

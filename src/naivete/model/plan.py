@@ -98,16 +98,19 @@ class Plan:
     def name_of(self, columns: Sequence[int]) -> Name:
         if len(columns) == 1:
             return self.columns[columns[0]]
-        names = [str(self.columns[column]) for column in columns]
+        if len(columns) > 5:
+            return f"{len(columns)} measurements together"
+        return " × ".join(str(self.columns[column]) for column in columns)
+
+    def heading(self, column: int) -> str:
+        """What a file or a database calls the column."""
         return (
-            " × ".join(names)
-            if len(names) <= 4
-            else f"{names[0]} × {names[1]} × {len(names) - 2} more"
+            f"column_{column + 1}" if isinstance(self.columns, range) else str(self.columns[column])
         )
 
     def title(self, feature: int) -> str:
-        name, transform = self.identity(feature)
-        return f"{name} ({transform})" if transform else str(name)
+        column, transform = self.source(feature)
+        return self.heading(column) + (f" ({transform})" if transform else "")
 
     def bind(self, table: Table) -> Table:
         """The table with its columns where the blocks expect them."""

@@ -21,7 +21,7 @@ _ROWS_A_CELL = 4
 _RETRIED, _CANDIDATES = 60, 300  # In rounds after the first.
 _HARD_ROWS = 2000  # That candidates are first tried on.
 _L1, _L2 = 0.25, 3.0  # The first is a share of the strength that admits a candidate.
-_FALSE_SHARE = 0.4
+_FALSE_SHARE = 0.25
 
 Group = tuple[int, ...]
 

@@ -30,7 +30,6 @@ from naivete.data.files.records import (
     records,
 )
 from naivete.data.values import folded
-from naivete.kernels.threads import ahead
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.I)
 _HEAD = 2**18  # Bytes to sniff.
@@ -95,7 +94,7 @@ class DelimitedFile(GridFile):
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         self.left_out = {}
         line, carried = 0, ""  # Lines before this block; an unfinished record from the last.
-        for (text, done), following in pairwise(chain(ahead(self._blocks()), [None])):  # type: ignore[misc]
+        for (text, done), following in pairwise(chain(self._blocks(), [None])):  # type: ignore[misc]
             text, carried = carried + text, ""
             if line < self.first_line:
                 *above, text = text.split("\n", self.first_line - line)

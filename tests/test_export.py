@@ -1,0 +1,203 @@
+"""SQL on three real engines, and ONNX under ONNX Runtime, equal Python."""
+
+import glob
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import onnx
+import onnxruntime
+import polars as pl
+import psycopg
+import pytest
+from family_tables import KINDS, rows_of, table
+
+from naivete import InputError, NaiveBayes
+from naivete.families.terms import Lookup
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*unseen cell")
+TYPES = {pl.String: "TEXT", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN", pl.Datetime: "TIMESTAMP"}
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """A server of our own, on a socket in a temporary folder."""
+    initdb = shutil.which("initdb") or max(
+        glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=""
+    )
+    if not initdb:
+        pytest.skip("PostgreSQL's server is not installed")
+    user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *words):
+            command = [Path(initdb).with_name(program), "-D", f"{folder}/data", *words]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-U", "tester", "-E", "UTF8", "--locale", "C", "--no-sync")
+        run("pg_ctl", "-o", f"-k {folder} -h '' -F -c jit=off", "start")
+        try:
+            with psycopg.connect(
+                host=folder, user="tester", dbname="postgres", autocommit=True
+            ) as c:
+                yield c
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgres", "onnx"])
+def exported(request):
+    """A function of a model and rows, which gives their labels and probabilities."""
+    dialect = request.param
+    if dialect == "onnx":
+        return with_onnx
+    database = (
+        request.getfixturevalue("postgres")
+        if dialect == "postgres"
+        else {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:")
+    )
+
+    def with_sql(model, rows):
+        rows = rows.with_columns(n=pl.int_range(len(rows)))
+        quoted = ['"' + name.replace('"', '""') + '"' for name in rows.columns]
+        types = [TYPES.get(dtype.base_type(), "DOUBLE PRECISION") for dtype in rows.dtypes]
+        database.execute('DROP TABLE IF EXISTS "my table"')
+        database.execute(
+            f'CREATE TABLE "my table" ({", ".join(map(" ".join, zip(quoted, types)))})'
+        )
+        if dialect == "duckdb":
+            database.from_arrow(rows.to_arrow()).insert_into('"my table"')
+        else:
+            marks = ", ".join(["?" if dialect == "sqlite" else "%s"] * rows.width)
+            cells = rows.cast({pl.Datetime: pl.String}).rows()
+            database.cursor().executemany(f'INSERT INTO "my table" VALUES ({marks})', cells)
+        cursor = database.execute(model.to_sql("my table", dialect, keep=["n"]))
+        names = ["n", "prediction", *(f"p_{label}" for label in model.classes_)]
+        assert [column[0] for column in cursor.description] == names
+        _, labels, *probabilities = zip(*sorted(cursor.fetchall()))
+        return labels, np.transpose(probabilities)
+
+    return with_sql
+
+
+def with_onnx(model, rows):
+    graph = model.to_onnx()
+    onnx.checker.check_model(graph, full_check=True)
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    inputs = {
+        one.name: rows[one.name].fill_null("")
+        if "string" in one.type
+        else rows[one.name].cast(float)
+        for one in session.get_inputs()
+    }
+    return session.run(None, {name: cells.to_numpy()[:, None] for name, cells in inputs.items()})
+
+
+def awkward(model, rows):
+    """The rows, and again with blanks, unseen values, far outliers and values on bin edges."""
+    random, columns = np.random.default_rng(0), []
+    edges = {name: [] for name in rows.columns}
+    for term in model._model.terms():
+        for feature, axis in zip(term.features, term.axes if isinstance(term, Lookup) else ()):
+            if isinstance(axis, np.ndarray):
+                edges[model._model.plan.columns[feature]] += axis.tolist()
+    for cells in rows:
+        kind = model.kinds_.get(cells.name)
+        odd = {"gaussian": [1e6, -1e17, 1e140], "histogram": [-1e17, *edges[cells.name]]}.get(kind)
+        if odd:
+            cells = cells.cast(float)
+        odd = odd or (["never seen"] if cells.dtype == pl.String else [None])
+        at = np.flatnonzero(random.random(len(rows)) < (0.5 if len(odd) > 3 else 1 / rows.width))
+        changed = cells.clone().scatter(
+            at, [odd[i] for i in random.integers(len(odd), size=len(at))]
+        )
+        blanked = changed.set(pl.Series(random.random(len(rows)) < 0.5 / rows.width), None)
+        columns.append(pl.concat([cells, blanked, cells.clear(1)]))
+    return pl.DataFrame(columns)
+
+
+def assert_equal(exported, model, rows):
+    rows = awkward(model, rows)
+    labels, probabilities = exported(model, rows)
+    expected = model.predict_proba(rows)
+    assert abs(probabilities - expected).max() < 1e-9
+    clear = np.diff(np.sort(expected)[:, -2:])[:, 0] > 1e-6
+    assert np.array(labels)[clear].tolist() == model.predict(rows)[clear].tolist()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"tune": False, "costs": {("one", "two"): 4}},
+        {"tune": False, "alpha": 0, "priors": {"one": 0, "two": 0.3, "three": 0.7}},
+        {},
+    ],
+)
+def test_every_kind(exported, settings):
+    kinds = KINDS | {"text": "ignore"} | ({"date": "ignore"} if exported is with_onnx else {})
+    n_rows = 25 if "alpha" in settings else 1500
+    model = NaiveBayes(columns=kinds, **settings).fit(table(n_rows), "label")
+    assert_equal(exported, model, table(200, seed=1))
+
+
+@pytest.mark.parametrize(
+    "name", ["adult", "anneal", "car", "letter", "penguins", "segment", "sonar", "titanic"]
+)
+@pytest.mark.parametrize("tune", [False, True])
+def test_public_tables(exported, shared, name, tune):
+    rows = pl.read_parquet(shared / f"tables/{name}.parquet").drop("fold")
+    rows = rows.sample(min(len(rows), 4000), shuffle=True, seed=0)
+    assert_equal(exported, NaiveBayes(tune=tune).fit(rows, "target"), rows[:100])
+
+
+def test_quotes_and_other_types_stay_data(exported):
+    rows = pl.DataFrame(
+        {
+            "a \"b'; --": ["it's", 'say "x"', "back\\slash", "'); DROP TABLE t; --", "é%?"] * 4,
+            "x0": [1, 2, 2, 3] * 5,
+            "label": [True, False, None, True] * 5,
+            "y": ["o'k", 'n"o', 'n"o'] * 6 + ["o'k"] * 2,
+        }
+    )
+    assert_equal(exported, NaiveBayes(columns={"x0": "categorical"}).fit(rows, "y"), rows)
+
+
+def test_far_out_between_equal_variances(exported):
+    rows = pl.DataFrame({"x": [0.0, 2, 4, 6]})
+    assert_equal(
+        exported, NaiveBayes().fit(rows, [1, 1, 2, 2]), pl.DataFrame({"x": [1e17, -1e17, 3.1]})
+    )
+
+
+def test_unnamed_numbers_are_one_onnx_input():
+    X, y = table(300, blanks=0).select("x", "y", "z").to_numpy(), np.arange(300) % 2
+    model = NaiveBayes().fit(X, y)
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    assert np.allclose(session.run(["probabilities"], {"X": X})[0], model.predict_proba(X))
+
+
+def test_what_cannot_be_expressed_is_refused_by_name():
+    model = NaiveBayes(columns={"text": "text"}).fit(rows_of("text", 20), "label")
+    for export in (model.to_sql, model.to_onnx):
+        with pytest.raises(InputError, match="Column 'text' is text"):
+            export()
+    with pytest.raises(InputError, match="Column 'date' is date, which ONNX"):
+        NaiveBayes().fit(rows_of("date", 20), "label").to_onnx()
+
+
+def test_the_command(naivete, examples):
+    naivete("train", examples / "iris.csv", "-o", "m.nb")
+    query = naivete("export", "m.nb", "--sql", "duckdb", "--table", "iris", "--keep", "species").out
+    database = duckdb.connect()
+    database.read_csv(str(examples / "iris.csv")).create("iris")
+    assert sum(row[0] == row[1] for row in database.execute(query).fetchall()) > 140
+    naivete("export", "m.nb", "--onnx", "-o", "m.onnx")
+    assert len(onnx.load("m.onnx").graph.input) == 4
+    assert "'postgres'" in naivete("export", "m.nb", "--sql", "oracle", code=2).err
