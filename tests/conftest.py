@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from naivete.cli.main import main
+from naivete.kernels import jit
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -39,6 +41,7 @@ class Outcome(NamedTuple):
 def naivete(capfd, tmp_path, monkeypatch):
     """Run a command in an empty folder. It must succeed, unless `code` says otherwise."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jit, "_PATIENCE", math.inf)  # Messages must not depend on the cache.
 
     def run(*words, code=0):
         capfd.readouterr()

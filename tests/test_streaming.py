@@ -97,7 +97,10 @@ def test_a_full_disk_leaves_the_old_output_whole(large):
         command("predict", "m.nb", "large.csv", "-o", "out.csv"), capture_output=True, text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, 5_000_000)),
     )  # fmt: skip
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (
+        2,
+        "naivete: error: 'out.csv': File too large.",
+    )
     assert (Path("out.csv").read_text(), sorted(os.listdir())) == ("earlier", large)
 
 

@@ -59,7 +59,7 @@ def _run(argv: list[str]) -> None:
     module = import_module(f"naivete.cli.{_HOMES[arguments.command]}")
     from naivete.kernels.jit import announcing
 
-    with announcing(lambda: say("Compiling for this machine. That is needed only once.")):
+    with announcing(lambda: say("Compiling for this machine. Later runs reuse the result.")):
         getattr(module, arguments.command)(arguments)
 
 

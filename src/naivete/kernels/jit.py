@@ -5,7 +5,9 @@ Kernels are serial, release the GIL and allocate nothing: callers hand them thei
 They use no fastmath, which would delete NaN checks; `lanes` vectorises explicitly instead.
 """
 
+import math
 import os
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +20,7 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PATIENCE = 2.0  # Seconds.
 # Without the runtime (_nrt) there is no reference counting in hot loops, and less to compile.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -42,18 +45,18 @@ def helper(function: Function) -> Function:
 
 @contextmanager
 def announcing(notice: Callable[[], None]) -> Iterator[None]:
-    """Call `notice` when the first kernel has to be compiled."""
+    """Call `notice` once, when compiling has kept the user waiting."""
 
     class Once(event.Listener):
-        due = True
+        due: float | None = None
 
         def on_start(self, _: Any) -> None:
-            if self.due:
-                self.due = False
-                notice()
+            self.due = self.due or time.monotonic() + _PATIENCE
 
         def on_end(self, _: Any) -> None:
-            """Nothing more to say."""
+            if self.due and time.monotonic() > self.due:
+                self.due = math.inf
+                notice()
 
     with event.install_listener("numba:compile", Once()):
         yield
