@@ -24,6 +24,7 @@ from naivete.kernels.lanes import (
     zeros,
 )
 from naivete.kernels.memory import (
+    ACROSS,
     LARGEST,
     LINE,
     PANEL,
@@ -33,6 +34,7 @@ from naivete.kernels.memory import (
     prefetch,
     read_columns,
     read_entries,
+    read_rows,
     scratch,
     tidy_entries,
 )
@@ -65,7 +67,9 @@ class Linear(Evidence):
         self.features, self.reading, self.slope = features, reading, by_class(slope)
         # Every row starts with all intercepts, and each blank gives its own back.
         self.intercept = np.empty((0, 0)) if intercept is None else np.ascontiguousarray(intercept)
-        self.start = np.zeros(len(slope)) if intercept is None else intercept.sum(axis=1)
+        self.start = np.zeros(len(slope) + WIDE)[: len(slope)]  # Vectors run past its end.
+        if intercept is not None:
+            intercept.sum(axis=1, out=self.start)
 
     def add(self, table: Table, scores: ndarray, level: ndarray) -> None:
         numbers = table.numbers(self.features, self.reading.flags)
@@ -102,28 +106,83 @@ def _score_dense(
         rows = min(WIDE, n_rows - top)
         for left in range(0, len(layout), PANEL):
             width = min(PANEL, len(layout) - left)
-            read_columns(layout, top, rows, left, width, tile)
+            # The tile keeps the order that the cells already have, where they fill it.
+            if width == PANEL and layout[left, ACROSS]:
+                read_rows(layout, top, rows, left, width, tile)
+                cells, down, along = rows * PANEL, PANEL, 1
+            else:
+                read_columns(layout, top, rows, left, width, tile)
+                cells, down, along = width * WIDE, 1, WIDE
             least, squares = zeros(HALF), zeros(HALF)
-            for at in range(0, width * WIDE, HALF):
+            for at in range(0, cells, HALF):
                 x = load(tile, at, HALF)
                 least, squares = where(x < least, x, least), squares + x * x
             if total((least >= lowest) * (squares <= LARGEST**2)) < HALF:  # As a blank does.
-                for at in range(width * WIDE):
+                for at in range(cells):
                     if tile[at] < lowest or tile[at] > LARGEST:
                         return False
                     if tile[at] != tile[at]:
                         tile[at] = min(threshold, 0.0) if threshold == threshold else 0.0
-                        if at % WIDE < rows:
-                            _give_back(intercept, left + at // WIDE, scores, top + at % WIDE)
-            for at in range(0, width * WIDE if threshold == threshold else 0, HALF):
+                        row = at // down % WIDE
+                        if row < rows:
+                            _give_back(intercept, left + at // along % PANEL, scores, top + row)
+            for at in range(0, cells if threshold == threshold else 0, HALF):
                 store(tile, at, load(tile, at, HALF) > threshold)
-            for k in range(n_classes):
-                fetch_ahead(layout, top, left, width, k, n_classes)
-                score = zeros(WIDE) + (0.0 if left else start[k])
-                for j in range(width):
-                    score += load(tile, j * WIDE, WIDE) * item(slope, (left + j) * n_classes + k)
-                add_into(scores, top * n_classes + k, score, rows, n_classes)
+            if down == 1 and n_classes < 8:  # Too few for a vector, so run across the rows.
+                for k in range(n_classes):
+                    fetch_ahead(layout, top, left, width, k, n_classes)
+                    score = zeros(WIDE) + (0.0 if left else start[k])
+                    for j in range(width):
+                        score += load(tile, j * WIDE, WIDE) * item(
+                            slope, (left + j) * n_classes + k
+                        )
+                    add_into(scores, top * n_classes + k, score, rows, n_classes)
+                continue
+            for k in range(0, n_classes, 12):
+                for i in range(0, rows, 4):
+                    if k == 0:
+                        fetch_ahead(layout, top, left, width, i // 4, WIDE // 4)
+                    block = (
+                        tile,
+                        i * down,
+                        down,
+                        along,
+                        slope,
+                        left,
+                        width,
+                        start,
+                        scores,
+                        top + i,
+                        k,
+                    )
+                    if n_classes - k > 8:
+                        _add_four_rows(zeros(12), *block)
+                    elif n_classes - k > 4:
+                        _add_four_rows(zeros(8), *block)
+                    else:
+                        _add_four_rows(zeros(4), *block)
     return True
+
+
+@helper
+def _add_four_rows(
+    first: Any, tile: ndarray, at: int, down: int, along: int, slope: ndarray, left: int,
+    width: int, start: ndarray, scores: ndarray, row: int, k: int,
+) -> None:  # fmt: skip
+    """Classes from k on. Four rows share each load of their slopes."""
+    n_rows, n_classes = scores.shape
+    if left == 0:
+        first = load(start, k, first)
+    second = third = fourth = first
+    for j in range(width):
+        slopes, cell = load(slope, (left + j) * n_classes + k, first), at + j * along
+        first += slopes * item(tile, cell)
+        second += slopes * item(tile, cell + down)
+        third += slopes * item(tile, cell + 2 * down)
+        fourth += slopes * item(tile, cell + 3 * down)
+    for below, score in enumerate((first, second, third, fourth)):
+        if row + below < n_rows:
+            add_into(scores, (row + below) * n_classes + k, score, n_classes - k, 1)
 
 
 @kernel
