@@ -24,6 +24,8 @@ def global_dtype(request):
 def upstream_tests():
     source, swaps = re.subn(r"from sklearn\.naive_bayes ", "from naivete ", SUITE.read_text())
     assert swaps == 1
+    # Version 1.8 compares logs of about 1e-15 to 7 digits here. This is 1.9's tolerance.
+    source = source.replace("(X2), log_prob_x_y)", "(X2), log_prob_x_y, atol=1e-12)")
     names = {"__name__": __name__}
     exec(compile(source, SUITE, "exec"), names)
     tests = {name: test for name, test in names.items() if name.startswith("test_")}
