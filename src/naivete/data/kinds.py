@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,7 +100,7 @@ def _kind_of(column: Column, id_name: bool, name: Name, lone: bool) -> str | Non
         return "categorical"
     if all(isinstance(v, date) or (isinstance(v, str) and _is_iso_date(v)) for v in seen):
         return "date"
-    if all(map(is_number, seen)):
+    if all(is_number(v) or isinstance(v, timedelta) for v in seen):
         numbers = np.repeat(np.array([as_number(v) for v in seen]), list(seen.values()))
         return "ignore" if id_name and _is_serial(numbers, name) else "gaussian"
     if column.holds != "words" and _are_measurements(seen):

@@ -290,7 +290,10 @@ class RowTable(Table):
             cells = [as_number(plain(cell), flags) for cell in cells]
             if None in cells:
                 return super().numbers(positions, flags)
-        return Dense.of_matrix(np.array([cells], np.float64))
+        try:
+            return Dense.of_matrix(np.array([cells], np.float64))
+        except OverflowError:
+            return super().numbers(positions, flags)
 
     def slots(self, positions: Positions, locators: Sequence[Locator]) -> ndarray:
         try:

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Hashable, Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -21,11 +21,11 @@ def plain(value: Any) -> Any:
     kind = type(value)
     if kind is str or kind is int or value is None:
         return value
-    if isinstance(value, np.datetime64):
-        return value.astype("datetime64[us]").item()
     if isinstance(value, np.generic):
+        if kind is np.datetime64 or kind is np.timedelta64:  # Finer units would give an int.
+            return value.astype(f"{kind.__name__}[us]").item()
         return plain(value.item()) if not isinstance(value, np.longdouble) else plain(float(value))
-    if kind.__name__ in ("NAType", "NaTType") or value != value:
+    if kind.__name__ in ("NAType", "NaTType") or (value != value) is True:  # Arrays give arrays.
         return None
     return value.to_pydatetime() if kind.__name__ == "Timestamp" else value
 
@@ -56,7 +56,7 @@ def as_number(value: Any, flags: bool = False) -> float | None:
     except OverflowError:
         return math.inf
     except (TypeError, ValueError):
-        return None
+        return value.total_seconds() if isinstance(value, timedelta) else None
 
 
 def as_moment(value: Any) -> datetime | None:

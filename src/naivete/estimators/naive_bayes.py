@@ -20,14 +20,14 @@ from naivete.data.kinds import Declared
 from naivete.data.labels import (
     UNWEIGHTED,
     Labels,
-    as_classes,
+    as_labels,
     as_weights,
     label_array,
     probability_names,
 )
 from naivete.data.table import Doubts, Name, Table
 from naivete.data.values import filled, plain
-from naivete.errors import InputError
+from naivete.errors import InputError, shown
 from naivete.insight.evaluation import Evaluation, evaluate_model
 from naivete.insight.explanation import Explanation, explanation_of
 from naivete.insight.importance import column_importances
@@ -127,14 +127,14 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         like = getattr(self, "_like", None)
         settings = self._settings()
         source = self._source(X, y, sample_weight, self._model if like else None)
-        self._model = training.train(source, settings, like)
+        self._model = training.train(source, settings, like, closed=like is None)
         return self
 
     def partial_fit(
         self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
     ) -> Self:
         """Learn more rows under the same plan. `classes` may list labels that are yet to come."""
-        declared = () if classes is None else as_classes([plain(label) for label in classes])
+        declared = () if classes is None else _declared(classes)
         if not hasattr(self, "_model"):
             with _STARTING:
                 if not hasattr(self, "_model"):
@@ -163,6 +163,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def merge(self, other: "NaiveBayes") -> Self:
         """A new model that has learned the rows of both. Their plans must agree."""
+        if not isinstance(other, NaiveBayes):
+            raise InputError(
+                f"merge takes another NaiveBayes, not {shown(other)}. Load or fit one."
+            )
         return self._around(self._fitted.merged(other._fitted))
 
     def blank(self) -> Self:
@@ -292,7 +296,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return self._model
 
     def _has_learned(self) -> bool:
-        return hasattr(self, "_model") and bool(self._model.tally.classes)
+        return hasattr(self, "_model") and any(self._model.tally.weights)
 
     def _settings(self) -> Settings:
         return Settings(
@@ -374,6 +378,13 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 def load(path: Path) -> NaiveBayes:
     """Open a file that `save` or `naivete train` wrote. Nothing in it is ever run."""
     return NaiveBayes._around(load_model(path))
+
+
+def _declared(classes: Any) -> tuple[Any, ...]:
+    if isinstance(classes, str) or not np.iterable(classes):
+        raise InputError(f"classes must be a list of labels, not {shown(classes)}.")
+    labels = list(classes)
+    return as_labels(labels, len(labels)).classes
 
 
 def _own(setting: Any) -> Any:

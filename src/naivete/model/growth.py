@@ -1,5 +1,6 @@
 """How a plain plan takes in new columns, and when two plans agree."""
 
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from naivete.data.kinds import BLANK, DECLARED, Declared, Kinds, infer_kind
@@ -17,8 +18,11 @@ _Decision = tuple[str, str]  # A kind, and the reason if it is to ignore.
 _UNDECIDED = ("ignore", BLANK)
 
 
-def widened(plan: Plan, table: Table, declared: Declared) -> Plan:
-    """The plan, with kinds for the columns that this table is the first to fill or to name."""
+def widened(plan: Plan, table: Table, declared: Declared, aside: Sequence[Name]) -> Plan:
+    """The plan, with kinds for the columns that this table is the first to fill or to name.
+
+    The names in `aside` never become columns.
+    """
     grows = plan.growing and table.from_dicts
     if not grows and not plan.undecided:
         return plan
@@ -26,7 +30,7 @@ def widened(plan: Plan, table: Table, declared: Declared) -> Plan:
     for name, position in zip(
         table.names, positions_of(table.names, plan.columns) if grows else ()
     ):
-        if position is None:
+        if position is None and positions_of([name], aside) == [None]:
             kind = declared if isinstance(declared, str) else (declared or {}).get(name)
             given = (kind, DECLARED if kind == "ignore" else "") if kind else None
             news[name] = given or infer_kind(table, table.names.index(name))

@@ -1,14 +1,15 @@
 """A plan and its tally, which learn and answer safely from any thread."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.labels import Labels, as_classes
+from naivete.data.labels import Labels, as_classes, as_labels
 from naivete.data.names import position_of
 from naivete.data.table import Doubts, Name, Table
 from naivete.errors import InputError
@@ -36,6 +37,11 @@ class Origin:
     header: tuple[Name, ...] = ()  # Every column in order, for files that have no header.
     # By column: its decimal mark or date order. Under "--missing": the user's marks of a blank.
     habits: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def aside(self) -> list[Name]:
+        """The columns that training saw, but not as evidence."""
+        return [name for name in (self.target, self.weight) if name is not None]
 
 
 class Model:
@@ -65,6 +71,13 @@ class Model:
             prior_of(self.settings.priors, classes, weights, closed)
         cost_matrix(self.settings.costs, classes, closed)
 
+    def name_priors(self) -> None:
+        """Tie a list of priors to the present classes, since classes come and go."""
+        priors = self.settings.priors
+        if self.tally.classes and not isinstance(priors, str | Mapping | None):
+            named = dict(zip(self.tally.classes, map(float, priors)))
+            self.settings = replace(self.settings, priors=named)
+
     def learn(self, batches: Iterable[tuple[Table, Labels]], declared: tuple[Any, ...] = ()) -> int:
         """Add every batch or none. Returns the number of rows that had no label."""
         with self._learning:
@@ -76,7 +89,10 @@ class Model:
             )
             for table, labels in batches:
                 if table.n_rows:
-                    earlier, plan = plan, widened(plan, table, self.settings.columns)
+                    earlier, plan = (
+                        plan,
+                        widened(plan, table, self.settings.columns, self.origin.aside),
+                    )
                     unlabelled, labels = unlabelled + labels.unlabelled, labels.occupied()
                     labels = labels.among(self.tally.classes_with(labels.classes))
                     more = Tally.of(plan.blocks, plan.bind(table), labels, self.threads)
@@ -89,11 +105,14 @@ class Model:
         with self._learning:
             plan, classes = self.plan, self.tally.classes
             if plan.undecided or (plan.growing and not plan.knows(row)):
-                plan = widened(plan, plan.raw_row(row), self.settings.columns)
-            if label not in classes:
-                classes = as_classes([*classes, label])
-            labels = Labels(classes, np.array([classes.index(label)], np.int32), weight)
-            table = plan.row(row, self.origin.target)[0]
+                plan = widened(plan, plan.raw_row(row), self.settings.columns, self.origin.aside)
+            try:
+                code = classes.index(label)
+            except ValueError:
+                classes = as_classes([*classes, *as_labels([label], 1).classes])
+                code = classes.index(label)
+            labels = Labels(classes, np.array([code], np.int32), weight)
+            table = plan.row(row, self.origin.aside)[0]
             self._absorb(plan, Tally.of_row(plan.blocks, table, labels))
 
     def _absorb(self, plan: Plan, fresh: Tally) -> None:
@@ -185,7 +204,7 @@ class Model:
     def answer_one(self, row: Any, how: Callable[[Scorer, Table], Answer]) -> Answer:
         """Score a question, which may name only some columns."""
         with self.lock:
-            table, named = self.plan.row(row, self.origin.target)
+            table, named = self.plan.row(row, self.origin.aside)
             return how(self.scorer(named), table)
 
     def terms(self) -> list[Term]:

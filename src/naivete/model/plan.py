@@ -162,18 +162,21 @@ class Plan:
     def raw_row(self, row: Any) -> Table:
         """One row under its own names, as `widened` takes it."""
         if not hasattr(row, "keys"):
-            return RowTable(self._cells(row, None)[0], self.columns)
+            return RowTable(self._cells(row, ())[0], self.columns)
         cells = dict.fromkeys(self.columns) | dict(row) if not self.growing else dict(row)
         table = RowTable(list(cells.values()), tuple(cells))
         table.from_dicts = True
         return table
 
-    def row(self, row: Any, target: Name = None) -> tuple[Table, frozenset[int] | None]:
-        """One row as a table, and the columns that it names if that is not all of them."""
-        cells, named = self._cells(row, target)
+    def row(self, row: Any, aside: Sequence[Name]) -> tuple[Table, frozenset[int] | None]:
+        """One row as a table, and the columns that it names if that is not all of them.
+
+        It may also name the columns in `aside`, which are no evidence.
+        """
+        cells, named = self._cells(row, aside)
         return self.view(RowTable(cells, self.columns), None), named
 
-    def _cells(self, row: Any, target: Name) -> tuple[list[Any], frozenset[int] | None]:
+    def _cells(self, row: Any, aside: Sequence[Name]) -> tuple[list[Any], frozenset[int] | None]:
         if type(row) is dict and tuple(row) == self.columns:
             return list(row.values()), None
         if isinstance(row, str):
@@ -182,10 +185,12 @@ class Plan:
                 raise InputError(f"Give a dict with some of the columns {listed(self.columns)}.")
             row = {self.columns[used[0] if used else 0]: row}
         if hasattr(row, "keys"):
-            return self._by_name(dict(row), target)
+            return self._by_name(dict(row), aside)
         if not hasattr(row, "__iter__"):
             raise InputError(f"A row must be a dict, a list or a string, not {shown(row)}.")
         cells = row.tolist() if isinstance(row, np.ndarray) else list(row)
+        if isinstance(row, tuple) and self.index.keys() >= set(getattr(row, "_fields", [None])):
+            return self._by_name(row._asdict(), aside)  # type: ignore[attr-defined]
         if len(cells) != len(self.columns):
             raise InputError(
                 f"The row has {counted(len(cells), 'value')}, but the model has "
@@ -194,7 +199,7 @@ class Plan:
         return cells, None
 
     def _by_name(
-        self, row: dict[Name, Any], target: Name
+        self, row: dict[Name, Any], aside: Sequence[Name]
     ) -> tuple[list[Any], frozenset[int] | None]:
         positions = [self.index.get(name) for name in row]
         if None in positions:
@@ -203,7 +208,7 @@ class Plan:
         for (name, value), position in zip(row.items(), positions):
             if position is not None:
                 cells[position] = value
-            elif positions_of([name], [target]) == [None] or target is None:
+            elif positions_of([name], aside) == [None]:
                 raise InputError(
                     f"The model has no column {shown(name)}. {hint(name, self.columns)}"
                 )

@@ -26,6 +26,7 @@ def train(
         )
     model = Model(plan, tally, settings, source.origin)
     model.check_decisions(tally.classes, tally.weights, closed)
+    model.name_priors()
     return model
 
 
@@ -34,6 +35,7 @@ def start(source: Source, settings: Settings, classes: tuple[Any, ...] = ()) -> 
     plan = choose_plan(source, settings, growing=True)
     model = Model(plan, Tally.empty(plan.blocks), settings, source.origin)
     update(model, source, classes)
+    model.name_priors()
     return model
 
 

@@ -22,6 +22,7 @@ _OWN_WEIGHTS = 1000  # A block of more declared columns than this shares one wei
 _PAIRED_COLUMNS, _PAIRED_CATEGORIES = 64, 16
 _PAIR_STRENGTH = 0.5
 _JOINT_NUMBERS = 1_000_000
+_LEAST_SPAN = 1e-300  # Dividing by less could overflow.
 
 
 class Candidates:
@@ -66,7 +67,7 @@ class Candidates:
                     continue
                 values = np.sort(values[values == values])
                 low, high = values[1 + len(values) // 500], values[-2 - len(values) // 500]
-                if low < high:
+                if high - low > _LEAST_SPAN:
                     limits[feature], blank = (low, high), gappy
         if len(limits) < 2:
             return None

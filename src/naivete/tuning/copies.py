@@ -54,7 +54,9 @@ def _keys(table: Table, position: int) -> ndarray:
 
 def _fingerprints(table: Table) -> ndarray:
     if isinstance(table, SparseTable):
-        return table.matrix @ np.random.default_rng(0).random(len(table.names))
+        matrix = table.matrix.copy()
+        np.nan_to_num(matrix.data, copy=False, nan=-np.pi)  # Or all rows with a blank would match.
+        return matrix @ np.random.default_rng(0).random(len(table.names))
     mixed = np.zeros(table.n_rows, np.uint64)
     for position in range(len(table.names)):
         mixed ^= _keys(table, position).astype(np.float64).view(np.uint64)

@@ -25,6 +25,7 @@ class Jury:
         self, truth: ndarray, weights: ndarray, log_prior: ndarray, capacity: int, threads: int
     ) -> None:
         self.truth, self.n_classes, self.threads = truth, len(log_prior), threads
+        weights = weights / weights.max()  # Or their squares could underflow.
         # Scaled to sum to the effective number of rows, and padded to whole lanes.
         self.weights = np.pad(
             weights * weights.sum() / (weights @ weights), (0, -len(truth) % HALF)

@@ -96,7 +96,7 @@ def _detached(plan: Plan, bound: Table) -> Table:
     if isinstance(base, MatrixTable | SparseTable) and not plan.derived:
         numbers = bound.numbers(range(plan.n_features))
         if isinstance(numbers, Sparse):
-            return SparseTable(numbers.scipy())
+            return SparseTable(numbers.scipy().astype(np.float64))
         if "categorical" not in plan.kinds and "text" not in plan.kinds:
             return MatrixTable(numbers.matrix())
     columns: list[Column] = [ArrayColumn(np.zeros(bound.n_rows, np.int8))] * plan.n_features

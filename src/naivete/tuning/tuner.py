@@ -74,7 +74,7 @@ class _Tuner:
         n_classes, weights = len(labels.classes), labels.weights / rates[labels.codes]
         capacity = sum(len(block.owners) for block in self.blocks) + 1
         capacity += n_classes * (n_classes <= _MANY_CLASSES)
-        if self.most_groups and len(candidates.kinds) > 1:
+        if self.most_groups and candidates.plan.n_features > 1:
             capacity += ROUNDS * EACH_ROUND + len(BELLS) + min(MOST_COLUMNS, len(candidates.edges))
         rows = min(
             max(_JURY_CELLS // (n_classes - 1), 2000), _MOST_MARGINS // capacity // n_classes
