@@ -21,7 +21,7 @@ COUNTS = random.poisson(1 + 2 * Y[:, None] * (np.arange(6) % 2), (400, 6))
 
 def test_a_lone_date_column_can_pair_its_own_parts():
     days = pd.date_range("2020-01-01", periods=2000, freq="7h")
-    late = (days.weekday < 3) == (days.hour < 12)
+    late = (days.day_of_week < 3) == (days.hour < 12)
     table = pd.DataFrame({"when": days})
     assert NaiveBayes().fit(table, late).score(table, late) > 0.8
 
@@ -95,3 +95,19 @@ def test_a_model_without_rows_answers_nothing():
 def test_bad_arguments_get_an_input_error(call):
     with pytest.raises(InputError):
         call(NaiveBayes(tune=False).fit(TABLE, Y))
+
+
+@pytest.mark.parametrize("kind", [None, "gaussian", "categorical", "poisson", "multinomial"])
+def test_fractional_weights_are_forgotten_down_to_the_last_row(kind):
+    table, labels = np.tile(COUNTS, (8, 1)), np.tile(Y, 8)
+    weights = np.random.default_rng(1).random(len(labels))
+    model = NaiveBayes(columns=kind, tune=kind is None).fit(table, labels, weights)
+    for rows in np.split(np.arange(len(labels)), [*range(200, 3190, 230), *range(3190, 3200)]):
+        model.forget(table[rows], labels[rows], weights[rows])
+    assert not len(model.classes_)
+
+
+def test_forgetting_a_row_that_dwarfs_its_class_is_refused():
+    model = NaiveBayes().fit(TABLE, Y).partial_fit(TABLE[:1], Y[:1], sample_weight=[1e13])
+    with pytest.raises(InputError, match="precision"):
+        model.forget(TABLE[:1], Y[:1], [1e13])

@@ -13,6 +13,7 @@ from naivete.data.table import Positions, Table
 from naivete.families.terms import Term
 
 ROUNDING = 1e-12  # A remainder this small, beside what was subtracted, is nothing.
+DRIFT = 1e-9  # What many sums of fractional weights may have gathered, likewise.
 _FOLDS = 4
 
 
@@ -161,7 +162,7 @@ class Block(ABC):
 
     def check_removal(self, stats: Any, less: Any, class_weights: ndarray) -> None:
         """Raise NeverLearned unless `less` can be taken out, leaving those class weights."""
-        short = less - stats > ROUNDING * less
+        short = less - stats > leeway(less)
         if short.any():
             raise NeverLearned(self._feature_at(np.argwhere(short)[0]))
 
@@ -214,9 +215,14 @@ def cross_fitted(
     return (HeldOut.of(estimate.astype(np.float64)) for estimate in scores)
 
 
+def leeway(less: ndarray) -> ndarray:
+    """How far a count may be from `less` and still be emptied. Drift is never a whole row."""
+    return np.maximum(ROUNDING * less, np.minimum(DRIFT * less, 0.5))
+
+
 def remainder(counts: ndarray, less: ndarray) -> ndarray:
     left = counts - less
-    left[left <= ROUNDING * less] = 0
+    left[left <= leeway(less)] = 0
     return left
 
 

@@ -13,11 +13,11 @@ from naivete.data.table import Table
 from naivete.data.values import by_folded, folded, in_order
 from naivete.errors import InputError, shown
 from naivete.families.base import (
-    ROUNDING,
     Block,
     Evidence,
     NeverLearned,
     checked,
+    leeway,
     remainder,
     taken,
 )
@@ -120,7 +120,7 @@ class Categorical(Block):
 
     def check_removal(self, stats: Counts, less: Counts, class_weights: ndarray) -> None:
         short = less.counts - taken(stats.counts, self._places(stats, less), 1)
-        if (wrong := np.flatnonzero((short > ROUNDING * less.counts).any(axis=0))).size:
+        if (wrong := np.flatnonzero((short > leeway(less.counts)).any(axis=0))).size:
             raise NeverLearned(self.features[np.searchsorted(less.starts, wrong[0], "right") - 1])
 
     def subtract(self, stats: Counts, less: Counts) -> Counts:

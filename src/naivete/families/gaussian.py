@@ -9,7 +9,7 @@ from numpy import ndarray
 from naivete.data.labels import Labels
 from naivete.data.table import Table
 from naivete.families import moments
-from naivete.families.base import ROUNDING, Block, Evidence, NeverLearned, check_observed
+from naivete.families.base import ROUNDING, Block, Evidence, NeverLearned, check_observed, remainder
 from naivete.families.bell import Bell
 from naivete.families.moments import COUNT, ORIGIN, SLACK, SQUARES
 from naivete.families.smoothing import shares
@@ -38,14 +38,14 @@ class Gaussian(Block):
         return stats
 
     def subtract(self, stats: ndarray, less: ndarray) -> ndarray:
-        moments.combine(stats, less, -1.0)
+        _take_out(stats, less)
         stats[:, SQUARES][stats[:, SQUARES] <= stats[:, SLACK]] = 0
         return stats
 
     def check_removal(self, stats: ndarray, less: ndarray, class_weights: ndarray) -> None:
         super().check_removal(stats[:, COUNT], less[:, COUNT], class_weights)
         left = stats.copy()
-        moments.combine(left, less, -1.0)
+        _take_out(left, less)
         check_observed(left[:, COUNT], class_weights, self.features)
         count, squares, slack = left[:, COUNT], left[:, SQUARES], left[:, SLACK]
         # Where a class is emptied, the rows to forget must have had its very mean and spread.
@@ -97,3 +97,9 @@ class Gaussian(Block):
             "std": np.sqrt(shares(stats[:, SQUARES, index], count - self.ddof)),
             "std_used": np.sqrt(self.estimates(stats)[1][:, index]),
         }
+
+
+def _take_out(stats: ndarray, less: ndarray) -> None:
+    emptied = remainder(stats[:, COUNT], less[:, COUNT]) == 0
+    moments.combine(stats, less, -1.0)
+    stats.swapaxes(1, 2)[emptied] = 0

@@ -105,7 +105,7 @@ class Joint(Block):
         return Cloud(
             tuple(self.features), float(bells.sum()), self.low, self.high, slopes,
             -(slopes @ mean[:, :, None])[..., 0], bells * (TAIL + width) / 2,
-            height - height.sum() / max(len(height), 1), curves,
+            height - height.mean(), curves,
         )  # fmt: skip
 
     def evidence(self, stats: ndarray, class_weights: ndarray) -> Evidence:

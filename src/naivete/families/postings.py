@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from naivete.data.labels import Labels
 from naivete.data.tokens import Tokens
-from naivete.families.base import ROUNDING, taken
+from naivete.families.base import DRIFT, taken
 from naivete.families.vocabulary import NO_WORD, Vocabulary, grown
 from naivete.kernels.jit import helper, kernel
 from naivete.kernels.lanes import NARROW, item, load, padded, put, store
@@ -97,7 +97,7 @@ class Postings:
             for e in (mine, less)
         )
         _, at, other = np.intersect1d(here, wanted, assume_unique=True, return_indices=True)
-        enough = mine.counts[at] >= less.counts[other] * (1 - 1e3 * ROUNDING)
+        enough = mine.counts[at] >= less.counts[other] * (1 - DRIFT)
         return len(at) == len(wanted) and bool(enough.all())
 
     def score(
@@ -157,11 +157,11 @@ def _post(
             put(counts, at, item(counts, at) + amount)
             put(sums, word, item(sums, word) + amount)
             put(totals, k, item(totals, k) + amount)
-            if item(counts, at) <= -1e3 * ROUNDING * amount:
+            if item(counts, at) <= -DRIFT * amount:
                 classes[at], counts[at] = classes[start + size - 1], counts[start + size - 1]
                 lists[word, SIZE], sums[word] = size - 1, sums[word] * (size > 1)
                 state[ALIVE] -= size == 1
-        if amount < 0 and totals[k] <= -1e3 * ROUNDING * amount:
+        if amount < 0 and totals[k] <= -DRIFT * amount:
             totals[k] = 0.0
     return -1
 

@@ -208,7 +208,9 @@ class Model:
             return how(self.scorer(named), table)
 
     def terms(self) -> list[Term]:
-        """In the order of the scorer's `by_term`."""
+        """In the order of the scorer's `by_term`. Without rows there are none."""
+        if not self.tally.weights.any():
+            return []
         pairs = zip(self.tally.blocks, self.tally.stats)
         return [term for block, stats in pairs for term in block.terms(stats, self.tally.weights)]
 

@@ -12,7 +12,7 @@ from naivete.data.labels import Labels
 from naivete.data.table import Table
 from naivete.data.values import in_order
 from naivete.errors import InputError, listed, shown
-from naivete.families.base import ROUNDING, Block, NeverLearned, remainder, taken
+from naivete.families.base import DRIFT, Block, NeverLearned, leeway, remainder, taken
 from naivete.kernels.threads import row_runs, share_out
 from naivete.model.plan import Plan
 
@@ -80,11 +80,13 @@ class Tally:
 
     def check_removal(self, other: "Tally", plan: Plan) -> None:
         """`other` must have this tally's classes."""
-        short = other.weights - self.weights > ROUNDING * other.weights
+        short = other.weights - self.weights > leeway(other.weights)
         if short.any():
             labels = [label for label, is_short in zip(self.classes, short) if is_short]
             raise never_learned(f"class {listed(labels)} has fewer rows than that")
         left = remainder(self.weights, other.weights)
+        if ((left > 0) & (left < 10 * DRIFT * other.weights)).any():
+            raise never_learned("their weights dwarf the rest, so precision would be lost")
         for block, stats, less in zip(self.blocks, self.stats, other.stats):
             try:
                 block.check_removal(stats, less, left)
