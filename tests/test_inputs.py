@@ -100,6 +100,7 @@ def test_columns_match_by_name():
     model, frame = NaiveBayes().fit(columns, y), pl.DataFrame(columns)
     shuffled = frame.select(pl.lit(1).alias("extra"), *reversed(frame.columns))
     assert model.predict_proba(shuffled) == approx(model.predict_proba(frame))
+    assert model.predict_proba([]).shape == (0, 3)
     with pytest.raises(InputError, match="'colour'.*'color'"):
         model.predict(frame.rename({"colour": "color"}))
 

@@ -4,6 +4,7 @@ import pickle
 import struct
 from datetime import date
 
+import pandas as pd
 import pytest
 
 from naivete import InputError, NaiveBayes, load
@@ -73,3 +74,9 @@ def test_a_failed_save_leaves_the_old_file(saved):
         NaiveBayes().fit([[1], [2]], [frozenset("a"), frozenset("b")]).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_ranges_cut_by_pandas_survive(tmp_path):
+    rows = pd.DataFrame({"age": pd.cut([5, 7, 40, 50], [0, 18, 99]), "y": list("aabb")})
+    NaiveBayes().fit(rows, "y").save(tmp_path / "model.nb")
+    assert load(tmp_path / "model.nb").predict(rows).tolist() == list("aabb")

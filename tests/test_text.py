@@ -26,7 +26,7 @@ def messages(n_rows, n_classes=4, seed=0):
     random = np.random.default_rng(seed)
     y = random.integers(n_classes, size=n_rows)
     numbers = [random.zipf(1.3, random.integers(12)) * (1 + k * (random.random() < 0.7)) for k in y]
-    return [" ".join(f"w{n}" for n in own) for own in numbers], y
+    return [" ".join(f"w{n % 10**9}" for n in own) for own in numbers], y
 
 
 @pytest.mark.parametrize(

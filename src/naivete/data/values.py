@@ -39,6 +39,11 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
+def is_span(value: Any) -> bool:
+    """What pandas.cut and to_period give. A model file holds these as their text."""
+    return type(value).__name__ in ("Interval", "Period")
+
+
 def as_number(value: Any, flags: bool = False) -> float | None:
     """NaN for a blank, and None for a value that is no number. `flags` also reads yes and no."""
     if value is None:
@@ -73,7 +78,7 @@ def as_moment(value: Any) -> datetime | None:
 
 def folded(value: Any) -> Hashable:
     """Equal for values that differ only in letter case, outer spaces or as 1, 1.0 and '1' do."""
-    if isinstance(value, bool):
+    if isinstance(value, bool) or is_span(value):
         return str(value).lower()
     if not isinstance(value, str):
         return value

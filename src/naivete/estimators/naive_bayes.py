@@ -1,33 +1,28 @@
 """The estimator for tables of any kind."""
 
-import copy
 import operator
 import threading
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy import ndarray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 
 from naivete import export
-from naivete.data.inputs import as_table, is_path
 from naivete.data.kinds import Declared
 from naivete.data.labels import (
     UNWEIGHTED,
-    Labels,
     as_labels,
     as_weights,
     label_array,
-    probability_names,
 )
-from naivete.data.table import Doubts, Name, Table
+from naivete.data.table import Name
 from naivete.data.values import filled, plain
 from naivete.errors import InputError, shown
+from naivete.estimators import answers, routing
 from naivete.insight.evaluation import Evaluation, evaluate_model
 from naivete.insight.explanation import Explanation, explanation_of
 from naivete.insight.importance import column_importances
@@ -40,8 +35,7 @@ from naivete.model.plan import Plan
 from naivete.model.scorer import Scorer
 from naivete.model.settings import TEXTBOOK, Settings
 from naivete.training import fit as training
-from naivete.training.frames import cluster_module, engine_of, lazy_tables, source_of
-from naivete.training.source import Batched, InMemory, Source
+from naivete.training.source import Batched
 
 if TYPE_CHECKING:
     import polars as pl
@@ -126,7 +120,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Learn from scratch. `y` and `sample_weight` are values, or the names of columns."""
         like = getattr(self, "_like", None)
         settings = self._settings()
-        source = self._source(X, y, sample_weight, self._model if like else None)
+        source = routing.source(X, y, sample_weight, self._model if like else None, self.columns)
         self._model = training.train(source, settings, like, closed=like is None)
         return self
 
@@ -138,10 +132,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "_model"):
             with _STARTING:
                 if not hasattr(self, "_model"):
-                    source = self._source(X, y, sample_weight, None)
+                    source = routing.source(X, y, sample_weight, None, self.columns)
                     self._model = training.start(source, self._settings(), declared)
                     return self
-        training.update(self._model, self._source(X, y, sample_weight, self._model), declared)
+        training.update(
+            self._model, routing.source(X, y, sample_weight, self._model, self.columns), declared
+        )
         return self
 
     def learn_one(self, row: Any, label: Any, sample_weight: float | None = None) -> Self:
@@ -158,7 +154,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take learned rows out again. Where they were clearly never learned, nothing changes."""
-        training.forget(self._fitted, self._source(X, y, sample_weight, self._fitted))
+        training.forget(
+            self._fitted, routing.source(X, y, sample_weight, self._fitted, self.columns)
+        )
         return self
 
     def merge(self, other: "NaiveBayes") -> Self:
@@ -177,34 +175,36 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> ndarray:
         """The likeliest label for each row; with costs, the one of least expected cost."""
-        return self._answer(X, _labels)
+        return routing.answer(self._fitted, X, answers.labels)
 
     def predict_proba(self, X: Any) -> ndarray:
         """Probabilities, rows x classes, in the order of `classes_`."""
-        return self._answer(X, Scorer.probabilities)
+        return routing.answer(self._fitted, X, Scorer.probabilities)
 
     def predict_log_proba(self, X: Any) -> ndarray:
         """The natural logs of `predict_proba`, exact where those round to 0."""
-        return self._answer(X, partial(Scorer.probabilities, as_logs=True))
+        return routing.answer(self._fitted, X, partial(Scorer.probabilities, as_logs=True))
 
     def predict_joint_log_proba(self, X: Any) -> ndarray:
         """The log of prior times likelihoods, not normalised."""
-        return self._answer(X, partial(_joint, self._fitted.plan))
+        return routing.answer(self._fitted, X, partial(answers.joint, self._fitted.plan))
 
     def predict_one(self, row: Any) -> Any:
         """A label, from whichever columns the row names; None before anything is learned."""
         if not self._has_learned():
             return None
-        return self._model.answer_one(row, _label_of_one)
+        return self._model.answer_one(row, answers.label_of_one)
 
     def predict_proba_one(self, row: Any) -> dict[Any, float]:
         """{label: probability}, from whichever columns the row names; empty before any learning."""
-        return self._model.answer_one(row, _probabilities_of_one) if self._has_learned() else {}
+        return (
+            self._model.answer_one(row, answers.probabilities_of_one) if self._has_learned() else {}
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, on the rows that have a label."""
-        source = self._source(X, y, sample_weight, self._fitted)
-        right, total = source.fold(partial(_hits, self._model), operator.add)
+        source = routing.source(X, y, sample_weight, self._fitted, self.columns)
+        right, total = source.fold(partial(answers.hits, self._model), operator.add)
         return float(right / total) if total else float("nan")
 
     def explain(self, X: Any) -> Explanation:
@@ -212,7 +212,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         how = partial(explanation_of, self._fitted)
         if isinstance(X, Mapping) and not any(np.ndim(value) for value in X.values()):
             return self._model.answer_one(X, how)
-        return self._model.answer(next(self._tables(X, whole=True)), how)
+        return self._model.answer(routing.whole_table(self._fitted, X), how)
 
     def summary(self) -> Summary:
         """The classes, and each column's kind, weight and importance. It has `to_dict()` too."""
@@ -227,7 +227,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
         """Accuracy, log-loss, AUC, calibration and more on labelled rows, with plots of them."""
-        source = self._source(X, y, sample_weight, self._fitted)
+        source = routing.source(X, y, sample_weight, self._fitted, self.columns)
         if not isinstance(source, Batched):
             raise InputError("evaluate needs rows on this machine. Use score, or collect a sample.")
         return evaluate_model(self._model, source)
@@ -310,47 +310,6 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         estimator._model = model
         return estimator
 
-    def _source(self, X: Any, y: Any, weights: Any, model: Model | None) -> Source:
-        if is_path(X):
-            from naivete.data.files.options import Options
-            from naivete.training.files import files_for, training_files
-
-            if model is None:
-                return training_files(X, Options(), self.columns, y, weights)
-            return files_for(model, X, Options(), y, weights)
-        if y is None and model is not None:
-            y = model.origin.target
-        if engine_of(X):
-            return source_of(X, y, weights)
-        if not hasattr(y, "__len__") and hasattr(y, "__array__") and not np.isscalar(y):
-            y = np.asarray(y)
-        if getattr(y, "shape", ())[1:] == (1,):
-            message = "A column-vector y was passed when a 1d array was expected. It was flattened."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
-            y = np.asarray(y)[:, 0]
-        return InMemory(X, y, weights)
-
-    def _tables(self, X: Any, whole: bool = False) -> Any:
-        if not is_path(X):
-            return lazy_tables(X) if not whole and engine_of(X) == "polars" else iter([as_table(X)])
-        from naivete.data.files.options import Options
-        from naivete.training.files import reader_for
-
-        reader = reader_for(self._fitted, X, Options(), every_row=True)
-        return (
-            iter([as_table(reader.whole())]) if whole else (table for table, _ in reader.tables())
-        )
-
-    def _answer(self, X: Any, how: Callable[[Scorer, Table], ndarray]) -> ndarray:
-        model = self._fitted
-        if engine_of(X) in ("dask", "pyspark"):
-            return _lazily(copy.copy(model), X, how)
-        doubts = Doubts()
-        parts = [model.answer(table, how, doubts) for table in self._tables(X)]
-        if doubts.found:
-            doubts.report(sum(map(len, parts)))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
     @property
     def _repr_html_(self) -> Any:
         """Once fitted, a notebook shows the summary in place of the parameters."""
@@ -392,42 +351,3 @@ def _own(setting: Any) -> Any:
     if hasattr(setting, "items"):
         return dict(setting.items())
     return setting.copy() if isinstance(setting, list | ndarray) else setting
-
-
-def _lazily(model: Model, frame: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
-    """Workers get the model as it is now, and answer in columns."""
-    model.settings = replace(model.settings, n_jobs=1)
-    model.plan.bind(as_table(dict.fromkeys(frame.columns, ())))  # A lacking column fails at once.
-    classes = model.scorer().labels
-    names = ["prediction"] if how is _labels else probability_names(classes.tolist())
-
-    def answer(table: Table) -> dict[str, Any]:
-        return dict(zip(names, np.atleast_2d(model.answer(table, how).T)))
-
-    example = dict.fromkeys(names, classes if how is _labels else np.zeros(1))
-    return cluster_module(frame).answered(frame, answer, example)
-
-
-def _hits(model: Model, table: Table, labels: Labels) -> ndarray:
-    """The weight of the rows that the model gets right, and of all that have a label."""
-    classes, decided = model.answer(table, lambda s, rows: (s.classes, s.decisions(rows)))
-    right = labels.among(tuple(classes)).codes == decided
-    return np.array([labels.row_weights() @ right, labels.totals().sum()])
-
-
-def _joint(plan: Plan, scorer: Scorer, rows: Table) -> ndarray:
-    joint = scorer.joint(rows)
-    joint += plan.log_jacobian(rows)
-    return joint
-
-
-def _labels(scorer: Scorer, rows: Table) -> ndarray:
-    return scorer.labels.take(scorer.decisions(rows))
-
-
-def _label_of_one(scorer: Scorer, row: Table) -> Any:
-    return scorer.classes[scorer.decisions(row)[0]]
-
-
-def _probabilities_of_one(scorer: Scorer, row: Table) -> dict[Any, float]:
-    return dict(zip(scorer.classes, scorer.probabilities(row)[0].tolist()))

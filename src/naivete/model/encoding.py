@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from naivete.data.values import is_span
 from naivete.errors import InputError, shown
 
 _DTYPES = ("<f8", "<i8", "<i4", "|u1")
@@ -44,6 +45,8 @@ def encode(value: Any, body: bytearray) -> Any:
     for tag, (kind, write, _) in _SCALARS.items():
         if isinstance(value, kind):
             return {tag: write(value)}
+    if is_span(value):
+        return str(value)
     raise InputError(
         f"A model file cannot hold the {type(value).__name__} {shown(value)}. Turn such labels, "
         "categories and names into strings before training."

@@ -121,7 +121,7 @@ class Plan:
             isinstance(self.columns, range) and found.count(None) == len(found)
         )
         if by_position:
-            if len(table.names) != len(self.columns):
+            if len(table.names) != len(self.columns) and table.n_rows:
                 raise InputError(
                     f"X has {len(table.names)} features, but NaiveBayes is expecting "
                     f"{len(self.columns)} features as input: {listed(self.columns)}."

@@ -1,0 +1,85 @@
+"""Send each form of X its own way: to memory, a file's reader, a lazy frame or a cluster."""
+
+import copy
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from sklearn.exceptions import DataConversionWarning
+
+from naivete.data.inputs import as_table, is_path
+from naivete.data.kinds import Declared
+from naivete.data.labels import probability_names
+from naivete.data.table import Doubts, Table
+from naivete.estimators.answers import labels
+from naivete.model.model import Model
+from naivete.model.scorer import Scorer
+from naivete.training.frames import cluster_module, engine_of, lazy_tables, source_of
+from naivete.training.source import InMemory, Source
+
+
+def source(X: Any, y: Any, weights: Any, model: Model | None, declared: Declared) -> Source:
+    """Labelled rows, for that model or for a new one."""
+    if is_path(X):
+        from naivete.data.files.options import Options
+        from naivete.training.files import files_for, training_files
+
+        if model is None:
+            return training_files(X, Options(), declared, y, weights)
+        return files_for(model, X, Options(), y, weights)
+    if y is None and model is not None:
+        y = model.origin.target
+    if engine_of(X):
+        return source_of(X, y, weights)
+    if not hasattr(y, "__len__") and hasattr(y, "__array__") and not np.isscalar(y):
+        y = np.asarray(y)
+    if getattr(y, "shape", ())[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected. It was flattened."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+        y = np.asarray(y)[:, 0]
+    return InMemory(X, y, weights)
+
+
+def answer(model: Model, X: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
+    """An array; for a cluster's frame, a lazy frame."""
+    tables: Iterable[Table]
+    if is_path(X):
+        tables = (table for table, _ in _reader(model, X).tables())
+    elif (engine := engine_of(X)) is None:
+        return model.answer(as_table(X), how)
+    elif engine == "polars":
+        tables = lazy_tables(X)
+    else:
+        return _lazily(copy.copy(model), X, how)
+    doubts = Doubts()
+    whole = np.concatenate([model.answer(table, how, doubts) for table in tables])
+    doubts.report(len(whole))
+    return whole
+
+
+def whole_table(model: Model, X: Any) -> Table:
+    return as_table(_reader(model, X).whole() if is_path(X) else X)
+
+
+def _reader(model: Model, paths: Any) -> Any:
+    from naivete.data.files.options import Options
+    from naivete.training.files import reader_for
+
+    return reader_for(model, paths, Options(), every_row=True)
+
+
+def _lazily(model: Model, frame: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
+    """Workers get the model as it is now, and answer in columns."""
+    model.settings = replace(model.settings, n_jobs=1)
+    model.plan.bind(as_table(dict.fromkeys(frame.columns, ())))  # A lacking column fails at once.
+    classes = model.scorer().labels
+    names = ["prediction"] if how is labels else probability_names(classes.tolist())
+
+    def columns(table: Table) -> dict[str, Any]:
+        return dict(zip(names, np.atleast_2d(model.answer(table, how).T)))
+
+    example = dict.fromkeys(names, classes if how is labels else np.zeros(1))
+    return cluster_module(frame).answered(frame, columns, example)
