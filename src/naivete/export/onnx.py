@@ -7,7 +7,6 @@ import numpy as np
 from numpy import ndarray
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from naivete import __version__
 from naivete.data.labels import label_array
 from naivete.families.terms import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT, Cloud, Curve, Line, Lookup
 from naivete.kernels.softmax import NO_EVIDENCE
@@ -88,7 +87,6 @@ class _Graph:
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_ML, 4)],
             ir_version=9,
             producer_name="naivete",
-            producer_version=__version__,
         )
 
     def _output(self, name: str, value: str, dtype: np.dtype, shape: list[Any]) -> Any:
