@@ -201,3 +201,18 @@ def test_the_command(naivete, examples):
     naivete("export", "m.nb", "--onnx", "-o", "m.onnx")
     assert len(onnx.load("m.onnx").graph.input) == 4
     assert "'postgres'" in naivete("export", "m.nb", "--sql", "oracle", code=2).err
+
+
+def test_duckdb_scores_a_csv_file_as_it_is(tmp_path):
+    path = tmp_path / "churn.2024.sample.csv"
+    path.write_text("partner,paid,y\nYes,1.5,a\nYes, ,a\nNo,2.5,a\nNo,7.5,b\nNo,9,b\n")
+    model = NaiveBayes().fit(path, "y")
+    scored = duckdb.sql(model.to_sql(str(path), "duckdb")).pl()
+    np.testing.assert_allclose(scored[:, 1:], model.predict_proba(path), atol=1e-9)
+
+
+@pytest.mark.parametrize("exported", ["sqlite", "duckdb", "postgres"], indirect=True)
+def test_numbers_may_be_text_with_blanks(exported):
+    model = NaiveBayes().fit({"x": [1, 2, 3, 7, 9]}, list("aaabb"))
+    rows = pl.DataFrame({"x": ["4.5", " ", "", None]})
+    np.testing.assert_allclose(exported(model, rows)[1], model.predict_proba(rows), atol=1e-9)

@@ -10,13 +10,15 @@ from sqlglot import exp
 from naivete.errors import InputError, listed, shown
 
 _NAMES = {"sqlite": "sqlite", "duckdb": "duckdb", "postgres": "postgres", "postgresql": "postgres"}
+_FILES = (".csv", ".tsv", ".parquet", ".jsonl")
 _FIELD = 22  # Characters of one number, where a string stands in for an array.
 
 
 class Dialect:
     def __init__(self, name: str) -> None:
         if str(name).lower() not in _NAMES:
-            raise InputError(f"There is no dialect {shown(name)}. Choose from {listed(_NAMES, 3)}.")
+            choices = listed(dict.fromkeys(_NAMES.values()))
+            raise InputError(f"There is no dialect {shown(name)}. Choose from {choices}.")
         self.name = _NAMES[name.lower()]
         self.double = exp.DataType.build("double").sql(self.name)
         # These stop a subquery's expressions from being pasted into each place that uses them.
@@ -26,7 +28,10 @@ class Dialect:
         return exp.to_identifier(name, quoted=True).sql(self.name)
 
     def table(self, name: str) -> str:
-        """A point separates a schema from its table."""
+        """A point separates a schema from its table, except in a file that DuckDB can read."""
+        if self.name == "duckdb" and name.lower().removesuffix(".gz").endswith(_FILES):
+            # The offset keeps casts out of its CSV reader, which would fail on a blank.
+            return f"(FROM {self.literal(name)} OFFSET 0)"
         return ".".join(map(self.identifier, name.split(".")))
 
     def literal(self, value: Any) -> str:
@@ -50,7 +55,12 @@ class Dialect:
     def as_number(self, cell: str) -> str:
         if self.name == "sqlite":  # It would read an empty string, or any word, as 0.
             return f"CASE WHEN CAST({cell} AS REAL) = {cell} THEN CAST({cell} AS REAL) END"
-        return f"NULLIF(CAST({cell} AS {self.double}), CAST('NaN' AS {self.double}))"
+        # One blank cell makes a loader take a column of numbers for text.
+        number = f"TRY_CAST({cell} AS {self.double})"
+        if self.name == "postgres":
+            filled = f"TRIM(CAST({cell} AS TEXT)) <> ''"
+            number = f"CASE WHEN {filled} THEN CAST({cell} AS {self.double}) END"
+        return f"NULLIF({number}, CAST('NaN' AS {self.double}))"
 
     def date_part(self, part: str, cell: str) -> str:
         if self.name != "sqlite":

@@ -140,6 +140,8 @@ class _Query:
             text, slots = f"CAST({x} AS TEXT)", {v: at for at, v in enumerate(axis, FIRST_SLOT)}
             tests = [f"{x if isinstance(v, int | float) else text} = {literal(v)}" for v in axis]
             loose = {key: slots[v] for key, v in by_folded(axis).items() if isinstance(key, str)}
+            # DuckDB loads a column of Yes and No as booleans.
+            loose = {str(bool(FLAGS[k])).lower(): loose[k] for k in loose if k in FLAGS} | loose
             cases = ((literal(key), str(slot)) for key, slot in (loose | {"": BLANK_SLOT}).items())
             other = _case(f"LOWER(TRIM({text}))", cases, str(UNSEEN_SLOT))
         cases = (
