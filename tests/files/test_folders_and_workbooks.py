@@ -40,6 +40,7 @@ def test_folders_that_are_not_classes(save, tmp_path, names, remedy):
         read_table(tmp_path / "top")
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_the_largest_visible_sheet_is_read(tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
         cover, data, hidden, _ = map(book.add_worksheet, ("Cover", "Data", "Lists", "Empty"))

@@ -26,8 +26,9 @@ class Spreadsheet(GridFile):
             else:
                 visible = [s.name for s in book.sheets_metadata if s.visible == Shown.Visible]
                 sheets = visible or sheets
+            loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in sheets)
             # A cover sheet is smaller than the data that it covers.
-            sheet = max(map(book.get_sheet_by_name, sheets), key=lambda s: s.height * s.width)
+            sheet = max(loaded, key=lambda s: s.height * s.width)
             rows = sheet.to_python() if sheet.height else []
         except CalamineError as error:
             self.refuse(
