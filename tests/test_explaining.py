@@ -9,7 +9,7 @@ from family_tables import CASES, model_of, rows_of, table
 from pytest import approx
 from sklearn.feature_selection import SelectFromModel
 
-from naivete import NaiveBayes
+from naivete import InputError, NaiveBayes
 
 matplotlib.use("Agg")
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph", "ignore:.*unseen cell")
@@ -122,3 +122,15 @@ def test_the_overview_and_a_pair(pyplot):
     model = model_of("tuned")
     assert {ax.get_title("left") for ax in model.plot()} == set("xyzab")
     assert model.plot("b", "a").images[0].get_array().shape == (4, 4)
+
+
+def test_weekdays_are_drawn_by_name(pyplot):
+    days = np.datetime64("2024-01-01") + np.arange(70)
+    ax = NaiveBayes().fit(pl.DataFrame({"on": days}), np.arange(70) % 7 > 4).plot("on")
+    assert [tick.get_text() for tick in ax.get_yticklabels()][::6] == ["Mon", "Sun"]
+
+
+def test_a_row_that_is_not_there_is_refused():
+    why = NaiveBayes().fit({"x": [1, 2, 8, 9]}, list("aabb")).explain([{"x": 1}])
+    with pytest.raises(InputError, match="no row 1"):
+        why.plot(row=1)

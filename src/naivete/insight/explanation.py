@@ -50,7 +50,9 @@ class Explanation:
 
     def case(self, row: int = 0) -> Case:
         """One row's prediction against its nearest rival, strongest evidence first."""
-        row = range(len(self.evidence))[row]
+        if not -(n_rows := len(self.evidence)) <= row < n_rows:
+            raise InputError(f"There is no row {row}. The rows run from 0 to {n_rows - 1:,}.")
+        row %= n_rows
         (probabilities,), (chosen,), (rival,) = self.contests(slice(row, row + 1))
         margins, cells = margin(self.evidence[row], chosen, rival), self._table.slice(row, row + 1)
         reasons = []

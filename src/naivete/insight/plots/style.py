@@ -36,11 +36,15 @@ def ticks(axis: Any, values: Iterable[Any], most: int = 28) -> None:
     size = "small" if len(labels) <= 12 else "x-small"
     slanted = axis.axis_name == "x" and len(labels) * max(map(len, labels), default=0) > 36
     turn = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    if slanted and len(labels) > 15:  # So many would run into each other.
+        turn = {"rotation": 90}
     axis.set_ticks(range(len(labels)), labels, fontsize=size, **turn)
 
 
-def legend(ax: Any, handles: Sequence[Any], names: Iterable[Any], **options: Any) -> None:
-    names = [label(name, 32) for name in names]
+def legend(
+    ax: Any, handles: Sequence[Any], names: Iterable[Any], most: int = 32, **options: Any
+) -> None:
+    names = [label(name, most) for name in names]
     ax.legend(handles, names, frameon=False, fontsize="small", **options)
 
 

@@ -1,5 +1,6 @@
 """What the model counted: each column by class, and each pair."""
 
+import calendar
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from naivete.insight.plots.style import COLOURS, commonest, label, ticks
 from naivete.model.model import Model
 
 _MOST_CLASSES, _MOST_VALUES, _MOST_PANELS = 30, 12, 9
+_DATE_NAMES = {"weekday": ["", *calendar.day_abbr], "month": list(calendar.month_abbr)}
 
 
 def leading_terms(model: Model) -> dict[tuple[int, ...], Term]:
@@ -66,6 +68,7 @@ def draw(model: Model, term: Any, ax: Any) -> Any:
         style.axes(ax, 5, height_for(model) + 0.4), [model.tally.classes[k] for k in shown], shown
     )
     titles = [model.plan.title(feature) for feature in term.features]
+    parts = [model.plan.source(feature)[1] for feature in term.features]
     if isinstance(term, Wording):
         panel.words(term)
     elif isinstance(term, Curve):
@@ -73,11 +76,11 @@ def draw(model: Model, term: Any, ax: Any) -> Any:
     elif isinstance(term, Line):
         panel.means(term)
     elif len(titles) > 1:
-        panel.pair(term, titles, model.tally.weights)
+        panel.pair(term, titles, parts, model.tally.weights)
     elif isinstance(term.axes[0], ndarray):
         panel.histogram(term.axes[0], term.counts)
     else:
-        panel.bars(term.axes[0], term.counts)
+        panel.bars(term.axes[0], term.counts, parts[0])
     panel.ax.set_title(
         label(" × ".join(titles), 40), loc="left", fontweight="bold", fontsize="medium"
     )
@@ -134,12 +137,12 @@ class _Panel:
         shares = np.transpose([np.interp(even, bounds, own / (own[-1] or 1)) for own in below.T])
         self._densities(even, np.diff(shares, axis=0) / np.diff(even)[:, None], smooth=False)
 
-    def bars(self, values: Sequence[Any], counts: ndarray) -> None:
+    def bars(self, values: Sequence[Any], counts: ndarray, part: str | None) -> None:
         slots = {
             values[at]: at + FIRST_SLOT
             for at in commonest(counts[FIRST_SLOT:].sum(axis=1), _MOST_VALUES)
         }
-        slots = {value: slots[value] for value in in_order(slots)}
+        slots = {_named(value, part): slots[value] for value in in_order(slots)}
         slots |= {"(blank)": BLANK_SLOT} if counts[BLANK_SLOT].any() else {}
         shares = (counts[list(slots.values())] / np.maximum(counts.sum(axis=0), 1e-300))[
             :, self.shown
@@ -193,9 +196,15 @@ class _Panel:
         ticks(self.ax.yaxis, names, 20)
         self.ax.set(xlabel="log of how much commoner in the class", ylim=(len(names) - 0.4, -0.6))
         classes = [self.classes[at] for at in np.searchsorted(self.shown, shown)]
-        style.legend(self.ax, bars, classes, loc="upper left", bbox_to_anchor=(1, 1))
+        style.legend(self.ax, bars, classes, 18, loc="upper left", bbox_to_anchor=(1, 1))
 
-    def pair(self, term: Lookup, titles: Sequence[str], class_weights: ndarray) -> None:
+    def pair(
+        self,
+        term: Lookup,
+        titles: Sequence[str],
+        parts: Sequence[str | None],
+        class_weights: ndarray,
+    ) -> None:
         """For the class that the pair says most about."""
         rows = term.counts.sum(axis=2)
         lead = term.evidence - term.evidence.mean(axis=2, keepdims=True)
@@ -205,18 +214,22 @@ class _Panel:
         cells = np.where(rows > 0, lead[..., self.shown[at]], np.nan)[np.ix_(*used)]
         most = np.nanmax(abs(cells), initial=1e-9)
         image = style.heat(self.ax, cells, cmap="PuOr", vmin=-most, vmax=most, origin="lower")
-        for axis, values, slots, title in zip(
-            (self.ax.yaxis, self.ax.xaxis), term.axes, used, titles
+        for axis, values, slots, title, part in zip(
+            (self.ax.yaxis, self.ax.xaxis), term.axes, used, titles, parts
         ):
-            ticks(axis, [_slot_name(values, slot) for slot in slots], 18)
+            ticks(axis, [_slot_name(values, slot, part) for slot in slots], 18)
             axis.set_label_text(label(title))
         self.ax.figure.colorbar(image, label=f"extra evidence for {label(self.classes[at], 18)}")
 
 
-def _slot_name(axis: Any, slot: Any) -> Any:
+def _named(value: Any, part: str | None) -> Any:
+    return _DATE_NAMES[part][int(value)] if part in _DATE_NAMES else value
+
+
+def _slot_name(axis: Any, slot: Any, part: str | None) -> Any:
     if slot < FIRST_SLOT:
         return "(blank)"
     if not isinstance(axis, ndarray):
-        return axis[slot - FIRST_SLOT]
+        return _named(axis[slot - FIRST_SLOT], part)
     sign, at = ("<", 0) if slot == FIRST_SLOT else ("≥", slot - FIRST_SLOT - 1)
     return f"{sign} {axis[at]:.4g}" if len(axis) else "filled"
