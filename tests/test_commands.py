@@ -82,7 +82,7 @@ NUMBERS = "".join(f"{n}.5,{'ab'[n % 2]}\n" for n in range(30))
         (f"x,y\n{NUMBERS}", "z", "no target column 'z'"),
         (f"x,y\n{NUMBERS}", "x", "continuous"),
         (f"x,y\n{NUMBERS}tall,a\n", "y", "'tall'"),
-        (f"x,y\n{NUMBERS}inf,a\n", "y", "infinite"),
+        (f"x,y\n{NUMBERS}inf,a\n", "y", "line 32: column 'x' has an infinite"),
     ],
 )
 def test_bad_training_data_gets_one_message(naivete, content, target, cause):
@@ -112,3 +112,37 @@ assert not {{"sklearn", "pandas", "matplotlib"}} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("predict m.nb Sunny Cool", "COL=VALUE for any of 'Outlook'"),
+        ("explain m.nb Outlook = Sunny", "COL=VALUE"),
+        ("evaluate m.nb", "--model"),
+        ("report m.nb -o report.pdf", ".html"),
+        ("export m.nb --sql mysql", "'postgres'."),
+    ],
+)
+def test_a_slip_gets_its_remedy(naivete, examples, words, remedy):
+    naivete("train", examples / "play-tennis.csv", "-o", "m.nb")
+    assert remedy in naivete(*words.split(), code=2).err
+
+
+def test_a_boolean_label_is_spelled_as_its_column_is(naivete):
+    NaiveBayes().fit({"x": [1, 2, 8, 9]}, [False, False, True, True]).save("m.nb")
+    assert naivete("predict", "m.nb", "x=9").out.startswith("prediction,p_False,p_True\nTrue,")
+
+
+def test_bars_fit_a_narrow_encoding(naivete, examples, monkeypatch):
+    naivete("train", examples / "play-tennis.csv", "-o", "m.nb")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+        naivete("explain", "m.nb", "Outlook=Sunny")
+    assert b"####" in out.buffer.getvalue()
+
+
+def test_the_baseline_says_whose_cost_it_gives(naivete, examples):
+    data = examples / "play-tennis.csv"
+    assert "cheapest" in naivete("evaluate", data, "--cost", "No:Yes=5").out
+    assert "cheapest" not in naivete("evaluate", data).out

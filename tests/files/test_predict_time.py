@@ -92,3 +92,40 @@ def test_names_that_look_like_patterns(trained, save):
     model, _ = trained(content)
     assert model.kinds_ == {"^a.*$": "gaussian", "*": "categorical"}
     assert read_table(save(content)).row(0) == (1, "red", "a")
+
+
+@pytest.mark.parametrize("row", [*ROWS, "-999;1;10001;DE;1 Feb 2024;a"])
+def test_a_question_is_read_as_a_file_is(naivete, save, row):
+    naivete("train", save(HEADER + "\n".join(ROWS)), "--missing=-999", "-o", "m")
+    words = map("=".join, zip(HEADER.strip().split(";"), row.split(";")))
+    assert naivete("predict", "m", *words).out == naivete("predict", "m", save(HEADER + row)).out
+
+
+def test_a_question_in_doubt_takes_an_option(naivete, save):
+    naivete("train", save("x,y\n1,a\n2,a\n900,b\n1300,b\n"), "-o", "m")
+    assert "--decimal" in naivete("predict", "m", "x=1,234", code=2).err
+    assert "\nb," in naivete("predict", "m", "x=1,234", "--decimal", ".").out
+
+
+@pytest.mark.parametrize("line", ["{label}\t{text}\n", "{text}\t{label}\n"])
+@pytest.mark.parametrize("label", ["spam", "news"])
+@pytest.mark.parametrize("source", ["folder", "list"])
+def test_any_text_model_learns_a_labelled_line(naivete, save, source, label, line):
+    texts = {"spam": "win cash now", "ham": "see you at lunch"}
+    if source == "list":
+        NaiveBayes(columns="text").fit(list(texts.values()), list(texts)).save("m")
+    else:
+        for name, text in texts.items():
+            save(text, f"mail/{name}/1.txt")
+        naivete("train", "mail", "-o", "m")
+    naivete("update", "m", save(line.format(label=label, text="free prize today")))
+    assert set(load("m").classes_) == {"ham", "spam", label}
+    assert f"\n{label}," in naivete("predict", "m", "data.csv").out
+    naivete("update", "m", "data.csv", "--forget")
+    assert list(load("m").class_count_) == [1, 1]
+
+
+@pytest.mark.parametrize("option", [{"sep": ","}, {"header": 0}, {"skip": "1"}])
+def test_options_in_the_manner_of_pandas_are_refused(save, option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        read_table(save("x,y\np,q\n"), **option)

@@ -15,5 +15,11 @@ def say(*lines: str) -> None:
         print(printable(line), file=sys.stderr)
 
 
+def print_text(text: object) -> None:
+    """With bars of # where the output's encoding has no blocks, as in a pipe on Windows."""
+    has_blocks = "█".encode(sys.stdout.encoding or "utf-8", "ignore")
+    print(text if has_blocks else str(text).replace("█", "#"))
+
+
 def print_json(facts: Any) -> None:
     print(json.dumps(facts, indent=2, default=str))

@@ -1,25 +1,26 @@
 """predict and explain: the commands that answer for rows."""
 
-import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from naivete.cli.console import say
+from naivete.cli.console import print_text, say
 from naivete.cli.progress import progress
+from naivete.cli.questions import headings, question, row_of
 from naivete.cli.settings import file_options
+from naivete.data.files.formats import NoFile
 from naivete.data.files.output import check_destination
+from naivete.data.files.reader import Reader
 from naivete.data.files.writer import format_of, write_frames
 from naivete.data.labels import probability_names
-from naivete.data.names import position_of, positions_of
+from naivete.data.names import position_of
 from naivete.data.table import Doubts, Table
-from naivete.data.values import NO_NUMBER
-from naivete.errors import InputError, shown
+from naivete.errors import InputError, listed
 from naivete.insight.explanation import explanation_of
 from naivete.model.file import load_model
 from naivete.model.model import Model
@@ -42,20 +43,21 @@ def predict(arguments: Namespace) -> None:
         return
     names = list(asked)
     kept = {name: [asked[names[position_of(name, names)]]] for name in arguments.keep}
-    write_frames([_beside(pl.DataFrame(kept), model.answer_one(asked, how))], arguments.output)
+    answer = model.answer_one(row_of(asked, model, file_options(arguments)), how)
+    write_frames([_beside(pl.DataFrame(kept), answer)], arguments.output)
 
 
 def explain(arguments: Namespace) -> None:
     model = load_model(arguments.model)
     how = partial(explanation_of, model)
     if (asked := question(arguments.data, model)) is not None:
-        print(model.answer_one(asked, how))
+        print_text(model.answer_one(row_of(asked, model, file_options(arguments)), how))
         return
-    reader, n_rows = reader_for(model, arguments.data, file_options(arguments), every_row=True), 0
+    reader, n_rows = _reader(arguments, model), 0
     for table, _ in reader.tables():
         if 0 <= (at := arguments.row - 1 - n_rows) < table.n_rows:
             say(*reader.account())
-            print(model.answer(table.slice(at, at + 1), how))
+            print_text(model.answer(table.slice(at, at + 1), how))
             return
         n_rows += table.n_rows
     raise InputError(
@@ -63,38 +65,17 @@ def explain(arguments: Namespace) -> None:
     )
 
 
-def question(words: Sequence[str], model: Model) -> dict[Any, Any] | None:
-    """COL=VALUE words as a row, or None if they are files."""
-    if any("=" not in word or os.path.exists(word) for word in words) or any(
-        "/" in word.partition("=")[0] and "*" in word for word in words
-    ):
-        return None
-    plan, row = model.plan, dict[Any, Any]()
-    names = list(map(plan.heading, range(len(plan.columns))))
-    known = {
-        f: values
-        for block, stats in zip(plan.blocks, model.tally.stats)
-        for f, values in block.categories(stats).items()
-    }
-    for word in words:
-        cuts = [(word[:at], word[at + 1 :]) for at, sign in enumerate(word) if sign == "="]
-        name, value = next((cut for cut in cuts if positions_of(cut[:1], names) != [None]), cuts[0])
-        position = position_of(name, names)
-        if plan.columns[position] in row:
-            raise InputError(
-                f"The question names {shown(name)} twice. Ask one row at a time, or give a file."
-            )
-        row[plan.columns[position]] = value
-        unseen = position in known and positions_of([value], list(known[position])) == [None]
-        if unseen and value.strip().casefold() in NO_NUMBER:
-            row[plan.columns[position]] = None
-        elif unseen:
-            say(f"{shown(name)} was never {shown(value)} in training, so that is no evidence.")
-    return row
+def _reader(arguments: Namespace, model: Model) -> Reader:
+    try:
+        return reader_for(model, arguments.data, file_options(arguments), every_row=True)
+    except NoFile as error:
+        raise InputError(
+            f"{error} To ask about one row, write COL=VALUE for any of {listed(headings(model))}."
+        ) from None
 
 
 def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.DataFrame]:
-    reader = reader_for(model, arguments.data, file_options(arguments), every_row=True)
+    reader = _reader(arguments, model)
     check_destination(arguments.output, [arguments.model, *(file.path for file in reader.files)])
     kept = list(
         dict.fromkeys(reader.names[position_of(name, reader.names)] for name in arguments.keep)

@@ -1,5 +1,6 @@
 """report and export: the commands that take a model elsewhere."""
 
+import os
 import sys
 from argparse import Namespace
 
@@ -13,6 +14,8 @@ from naivete.model.file import load_model
 
 
 def report(arguments: Namespace) -> None:
+    if os.path.splitext(arguments.output)[1].lower() not in ("", ".html", ".htm"):
+        raise InputError("A report is a web page: end its name in .html. A browser can print it.")
     with needing("plot", "A report"):
         from naivete.insight.report import page
     model, evaluation = load_model(arguments.model), None

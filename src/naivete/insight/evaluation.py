@@ -75,7 +75,9 @@ class Evaluation:
         ]
         document: list[str | Grid] = [
             f"{self.method}, {counted(facts['rows'], 'row')}. The baseline always answers the "
-            f"majority class, {facts['baseline']['label']}.",
+            f"majority class, {facts['baseline']['label']}."
+            + " Its cost is that of the cheapest fixed answer."
+            * ("expected_cost" in facts["baseline"]),
             Grid(["", "model", "baseline"], scores),
             *limited(["class", "rows", "precision", "recall"], by_class),
         ]

@@ -9,6 +9,7 @@ import polars as pl
 from naivete.data.files.folder import TextFolder
 from naivete.data.files.heading import TARGET_NAMES
 from naivete.data.files.options import Expected, Options
+from naivete.data.files.question import Question
 from naivete.data.files.reader import Reader
 from naivete.data.files.readings import LABEL, nameless
 from naivete.data.kinds import Declared
@@ -82,12 +83,20 @@ def reader_for(model: Model, paths: Any, options: Options, every_row: bool = Fal
         if feature < len(columns)
     }
     used = [name for name, kind in zip(columns, plan.kinds) if kind != "ignore"]
-    headers = [columns, origin.header, [*columns, origin.target or "label"], used]
-    kinds = dict(zip(columns, plan.kinds))
+    kinds, label = dict(zip(columns, plan.kinds)), origin.target or "label"
+    headers: list[list[Any]] = [list(origin.header)]
+    if [kinds[name] for name in used] == ["text"] and len(origin.header) != 2:
+        # Training showed no order for a message and the one cell beside it.
+        other = next((name for name in columns if every_row and name not in used), label)
+        headers += [[other, *used], [*used, other]]
+    headers = [columns, *headers] if every_row else [*headers, columns]
+    headers += [[*columns, label], used]
     expected = Expected(
         kinds, values, origin.habits, headers, [origin.target or ""], True, every_row
     )
     reader = Reader(paths, options, expected)
+    if isinstance(paths, Question):  # It may name only some columns.
+        return reader
     by_place = numbered and set(columns).isdisjoint(reader.names)
     if every_row and (by_place or "no header" in reader.files[0].notes):
         _check_places(reader, model, by_place)

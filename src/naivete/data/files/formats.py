@@ -37,6 +37,9 @@ _MARKS = {
     "arff": rb"(?i)\W{0,3}?(\s*%[^\r\n]*[\r\n])*\s*@relation\s",
 }
 _UNREAD = {
+    "a model, not data. Check the order of the arguments; `evaluate` takes a model as --model": (
+        rb"naivete\0"
+    ),
     "compressed in a way that is not read. Unpack it, or use gzip": (
         rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a"
     ),
@@ -47,6 +50,10 @@ _UNREAD = {
         rb"%PDF-|\x89PNG|\xff\xd8\xff|SQLite format 3|\x93NUMPY|\x89HDF|\x80[\x04\x05]\x95"
     ),
 }
+
+
+class NoFile(InputError):
+    """A command that takes other words than files can add what else they may have meant."""
 
 
 def find_files(sources: Sequence[Any], cleanup: ExitStack) -> Iterator[tuple[str, str]]:
@@ -70,7 +77,7 @@ def find_files(sources: Sequence[Any], cleanup: ExitStack) -> Iterator[tuple[str
         elif matches := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
             yield from ((match, match) for match in matches)
         else:
-            raise InputError(f"There is no file {shown(source)}. Check the name and the folder.")
+            raise NoFile(f"There is no file {shown(source)}. Check the name and the folder.")
 
 
 def opener_for(path: str, title: str, options: Options) -> Opener:

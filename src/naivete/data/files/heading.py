@@ -47,7 +47,8 @@ def find_heading(file: RawFile, sample: Sequence[Record], lines: Sequence[str]) 
         file.notes.append("no header")
         width -= width > 1 and all(row[-1] == "" for row in body) and not _fitting(file, width)
         numbered = [f"column_{number}" for number in range(1, width + 1)]
-        return Heading(_fitting(file, width) or numbered, sample.index(filled[top]), None, comments)
+        names = _either_way(file, _fitting(file, width) or numbered, body)
+        return Heading(names, sample.index(filled[top]), None, comments)
     line = filled[top][0] + 1
     file.notes.append(f"header on {file.unit} {line}")
     if len(body) > 2 and body[0] is rows[first] and _are_units(body[0], body[1:]):
@@ -73,6 +74,15 @@ def _fitting(file: RawFile, width: int) -> list[str] | None:
     return next(([str(name) for name in header] for header in fits), None)
 
 
+def _either_way(file: RawFile, names: list[str], body: list[list[str]]) -> list[str]:
+    """Where a label and a message may come in either order, the message has more words."""
+    kinds = [file.expected.kinds.get(name) for name in names]
+    if len(names) != 2 or "text" not in kinds or names[::-1] not in file.expected.headers:
+        return names
+    words = [sum(len(row[at].split()) for row in body) for at in (0, 1)]
+    return names if words[kinds.index("text")] == max(words) else names[::-1]
+
+
 def _find_top(
     file: RawFile, filled: Sequence[Record], rows: list[list[str]], width: int
 ) -> tuple[int, bool]:
@@ -88,8 +98,10 @@ def _find_top(
         below = [row for row in rows[at + 1 :] if len(row) >= width - 1 and row != rows[at]]
         if names_known(rows[at], below, {*known, *TARGET_NAMES} if below else known):
             return True
-        # A row that comes again, or a bare line for a model of one column, needs more proof.
-        least = 6 if rows[at] in rows[at + 1 :] or (width == 1 and _fitting(file, 1)) else 0
+        # A row that comes again needs more proof. So does a bare line or a lone message that
+        # fits the model.
+        bare = width == 1 or (not below and "text" in expected.kinds.values())
+        least = 6 if rows[at] in rows[at + 1 :] or (bare and _fitting(file, width)) else 0
         return header_odds(rows[at], below, width, categories) > least
 
     def after_gap(at: int) -> bool:

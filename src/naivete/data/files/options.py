@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 from naivete.errors import InputError, listed, shown
@@ -47,8 +48,10 @@ class Options:
                 )
         if self.separator in ('"', "\r"):
             raise InputError(f"{shown(self.separator)} cannot be a separator. Give another.")
-        if self.skip is not None and self.skip < 0:
-            raise InputError("skip counts the lines above the header, so it cannot be negative.")
+        if self.skip is not None and (not isinstance(self.skip, Integral) or self.skip < 0):
+            raise InputError("skip counts the lines above the header: give a number, not negative.")
+        if not isinstance(self.header, bool | None):  # To pandas, header=0 means the opposite.
+            raise InputError("header is True or False. For lines above the header, give skip.")
         self.missing, self.not_missing = _marks(self.missing), _marks(self.not_missing)
         if self.encoding is not None:
             self.encoding = _codec(self.encoding)

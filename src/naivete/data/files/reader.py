@@ -4,7 +4,7 @@ import json
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from naivete.data.columns import ArrayColumn, Column, PolarsColumn
 from naivete.data.files import readings
 from naivete.data.files.formats import find_files, opener_for
 from naivete.data.files.options import Expected, Options
+from naivete.data.files.question import Question, QuestionFile
 from naivete.data.files.raw import RawBatch, RawFile
 from naivete.data.files.readings import DATE, NUMBER, WORDS, BadCell, Reading, nameless
 from naivete.data.files.spelling import Respelled
@@ -43,6 +44,8 @@ def read_table(
         and exact_case. Each overrides one decision; see docs/files.md.
     """
     check_declared(columns)
+    for option in options:
+        position_of(option, [field.name for field in fields(Options)], "option")
     reader = Reader(path, Options(**options), Expected(kinds=dict(columns or {})))
     for name in columns or ():
         position_of(name, reader.names)
@@ -55,12 +58,14 @@ class Reader:
     def __init__(self, sources: Any, options: Options, expected: Expected) -> None:
         cleanup = ExitStack()
         weakref.finalize(self, cleanup.close)
-        found = find_files(sources if isinstance(sources, list | tuple) else [sources], cleanup)
         taught = json.loads(expected.habits.get(_MISSING, "[]"))
         marks = [mark for mark in (*taught, *options.missing) if mark not in options.not_missing]
         self.options, self.expected = replace(options, missing=sorted(set(marks))), expected
         self.files: list[RawFile] = []
-        for path, title in found:
+        if isinstance(sources, Question):
+            self.files.append(QuestionFile(sources, options, expected))
+        paths = sources if isinstance(sources, list | tuple) else [sources]
+        for path, title in () if self.files else find_files(paths, cleanup):
             self.files.append(opener_for(path, title, options)(path, title, options, expected))
             # Later files have the first one's header, or are parts that `split` cut from it.
             names = self.files[0].names
@@ -214,7 +219,20 @@ class Reader:
         plain = (n for n, r in self.readings.items() if r.plain and r.styles[0] == ".")
         floats = [] if self.options.missing else [name for name in plain if name not in self.kept]
         for file, batch in self._skimmed(floats, skim) if skim else self._all(floats):
-            yield self._typed(file, batch), batch.frame
+            frame = self._typed(file, batch)
+            self._check_finite(file, batch, frame)
+            yield frame, batch.frame
+
+    def _check_finite(self, file: RawFile, batch: RawBatch, frame: pl.DataFrame) -> None:
+        """A model would refuse these too, but it does not know their lines."""
+        for cells in frame.get_columns():
+            if self.readings[cells.name].holds == NUMBER and cells.dtype.is_float():
+                for row in np.flatnonzero(np.isinf(cells.to_numpy()))[:1]:
+                    file.refuse(
+                        f"column {shown(cells.name)} has an infinite value. Give it a finite "
+                        "number, or mark it as blank with --missing.",
+                        int(batch.places[row]),
+                    )
 
     def _typed(self, file: RawFile, batch: RawBatch) -> pl.DataFrame:
         try:

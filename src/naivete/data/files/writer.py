@@ -58,7 +58,9 @@ def _write_delimited(frames: Iterable[pl.DataFrame], file: IO[bytes], separator:
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    """Kept columns of the types that CSV has no form for."""
+    """Columns of the types that CSV has no form for."""
+    if column.dtype == pl.Boolean:  # As in the name p_True.
+        return column.cast(pl.String).str.to_titlecase()
     if column.dtype == pl.Binary:
         return column.bin.encode("hex")
     if column.dtype == pl.Duration:
