@@ -60,6 +60,13 @@ def test_a_question_is_explained_as_it_is_answered():
     assert model.explain(question).case().probabilities == approx(expected)
 
 
+def test_any_form_of_one_row_is_explained():
+    model = NaiveBayes().fit(["my card is lost", "where is my parcel"], ["card", "post"])
+    assert model.explain("lost card").evidence == approx(model.explain(["lost card"]).evidence)
+    model = NaiveBayes().fit([["u", 1], ["v", 2]], ["a", "b"])
+    assert model.explain(["u", 1]).evidence == approx(model.explain([["u", 1]]).evidence)
+
+
 def test_reasons(naivete):
     rows = pl.DataFrame(
         {

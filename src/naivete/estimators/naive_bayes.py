@@ -208,9 +208,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return float(right / total) if total else float("nan")
 
     def explain(self, X: Any) -> Explanation:
-        """Each term's evidence for each class, for a table or for one question as a dict."""
+        """Each term's evidence for each class, for a table or for a row as `predict_one` takes it."""
         how = partial(explanation_of, self._fitted)
-        if isinstance(X, Mapping) and not any(np.ndim(value) for value in X.values()):
+        if routing.is_question(self._model, X):
             return self._model.answer_one(X, how)
         return self._model.answer(routing.whole_table(self._fitted, X), how)
 

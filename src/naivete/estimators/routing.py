@@ -1,8 +1,9 @@
 """Send each form of X its own way: to memory, a file's reader, a lazy frame or a cluster."""
 
 import copy
+import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -58,6 +59,15 @@ def answer(model: Model, X: Any, how: Callable[[Scorer, Table], ndarray]) -> Any
     whole = np.concatenate([model.answer(table, how, doubts) for table in tables])
     doubts.report(len(whole))
     return whole
+
+
+def is_question(model: Model, X: Any) -> bool:
+    """Whether X is one row, and not a table or a file."""
+    if isinstance(X, str):
+        return "text" in model.plan.kinds and not os.path.exists(X) and "*." not in X
+    if isinstance(X, list | tuple) and len(X) == len(model.plan.columns) > 1 and not is_path(X):
+        return all(isinstance(cell, str) or not np.iterable(cell) for cell in X)
+    return isinstance(X, Mapping) and not any(np.ndim(value) for value in X.values())
 
 
 def whole_table(model: Model, X: Any) -> Table:

@@ -32,7 +32,8 @@ def choose_plan(source: Source, settings: Settings, growing: bool) -> Plan:
     if not table.n_rows or not (len(table.names) or growing):
         raise InputError(
             f"Found {table.n_rows} sample(s) and {len(table.names)} feature(s) "
-            f"(shape=({table.n_rows}, {len(table.names)})) while a minimum of 1 is required."
+            f"(shape=({table.n_rows}, {len(table.names)})) while a minimum of 1 is required. Give "
+            "at least one row, and one column besides the labels."
         )
     declared = _declared(source, settings, table, growing)
     kinds = infer_kinds(table, declared)

@@ -31,7 +31,7 @@ _LOOK = {
 def report(model: Model, evaluation: Evaluation | None) -> str:
     summary, leading = summarise(model).facts, terms.leading_terms(model)
     drivers = sorted(summary["columns"] + summary["pairs"], key=lambda term: -term["importance"])
-    singles = [term for columns, term in leading.items() if len(columns) == 1][:_COLUMN_PLOTS]
+    singles = [term for c, term in leading.items() if len(c) == 1 and term.weight][:_COLUMN_PLOTS]
     pairs = [term for term in leading.values() if len(term.features) == 2][:_PAIR_PLOTS]
     folder = files(__package__)
     templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
