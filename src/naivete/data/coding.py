@@ -1,7 +1,9 @@
 """Turn a column of repeated values into small integers and a list of the distinct values."""
 
 import ctypes
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -26,12 +28,12 @@ class Coded(NamedTuple):
 
 def code_objects(cells: Sequence[Any]) -> Coded:
     try:
-        index = {value: code for code, value in enumerate(dict.fromkeys(cells))}
+        index: dict[Any, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(index.__getitem__, cells), np.int32, len(cells))
     except TypeError as error:
         raise InputError(
             f"A cell must hold one number, string or date, not a collection ({error})."
         ) from None
-    codes = np.fromiter(map(index.__getitem__, cells), np.int32, len(cells))
     return tidied(codes, list(index))
 
 
@@ -74,7 +76,7 @@ def _code_bytes(array: ndarray, most: int) -> tuple[ndarray, ndarray] | None:
     codes, room = np.empty(len(array), np.int32), 64
     while True:
         firsts = np.empty(room, np.int64)
-        found = _hash_rows(words, codes, firsts, np.zeros(4 * room, np.int32))
+        found = _hash_rows(words, codes, firsts, *np.zeros((2, 4 * room), np.int32))
         if found >= 0:
             return codes, firsts[:found]
         if room >= most:
@@ -83,10 +85,17 @@ def _code_bytes(array: ndarray, most: int) -> tuple[ndarray, ndarray] | None:
 
 
 @kernel
-def _hash_rows(words: ndarray, codes: ndarray, firsts: ndarray, slots: ndarray) -> int:
+def _hash_rows(
+    words: ndarray, codes: ndarray, firsts: ndarray, slots: ndarray, small: ndarray
+) -> int:
     """Open addressing. Returns the number of distinct rows, or -1 when `firsts` is full."""
     found, mask, width = 0, len(slots) - 1, words.shape[1]
     for i in range(len(words)):
+        # Small whole numbers, as most labels are, skip the hashing once they have been met.
+        is_small = width == 1 and words[i, 0] < len(small)
+        if is_small and small[words[i, 0]]:
+            codes[i] = small[words[i, 0]] - 1
+            continue
         mixed = np.uint64(0)
         for w in range(width):
             mixed = (mixed ^ words[i, w]) * np.uint64(0x9E3779B97F4A7C15)
@@ -106,4 +115,6 @@ def _hash_rows(words: ndarray, codes: ndarray, firsts: ndarray, slots: ndarray) 
             found += 1
             slots[slot] = found
         codes[i] = slots[slot] - 1
+        if is_small:
+            small[words[i, 0]] = slots[slot]
     return found

@@ -2,8 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from naivete.data.table import ColumnTable, MatrixTable, Name, SparseTable, Tabl
 from naivete.data.values import plain
 from naivete.errors import InputError, counted, listed
 
+_NUMBERS = {float, int, np.float64, np.float32, np.int64, np.int32}
 _FEW_CELLS = 50_000  # Copying this many costs less than visiting the columns one by one.
 
 
@@ -80,35 +83,63 @@ def _from_series(column: Column, n_rows: int) -> Table:
 def _from_rows(rows: list[Any]) -> Table:
     first: Any = rows[0] if rows else None
     if isinstance(first, Mapping):
-        if not all(isinstance(row, Mapping) for row in rows):
+        if not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
             raise InputError("X mixes dicts with other rows. Give every row in the same form.")
-        names = tuple(dict.fromkeys(chain.from_iterable(rows)))
-        columns = [_typed([row.get(name) for row in rows]) for name in names]
+        names, cells = _cells_of_dicts(rows)
+        columns = _dealt(cells, len(names))
         table = ColumnTable(columns, len(rows), names)
         table.from_dicts = True
         return table
     if isinstance(first, str) or not hasattr(first, "__len__"):
         return _from_series(ListColumn(rows), len(rows))
-    for number, row in enumerate(rows, start=1):
+    usual = set(map(type, rows)) <= {list, tuple} and len(set(map(len, rows))) == 1
+    for number, row in enumerate(() if usual else rows, start=1):
         size = 1 if isinstance(row, str) or not hasattr(row, "__len__") else len(row)
         if size != len(first):
             raise InputError(
                 f"Row {number} has {counted(size, 'cell')}, but row 1 has {len(first)}. "
                 "Use None for a missing cell."
             )
-    columns = [_typed(cells) for cells in zip(*rows)]
+    columns = _dealt(chain.from_iterable(rows), len(first))
     return ColumnTable(columns, len(rows), getattr(first, "_fields", None))
+
+
+def _cells_of_dicts(rows: list[Any]) -> tuple[tuple[Name, ...], Iterable[Any]]:
+    """The names, and every cell row by row."""
+    names = tuple(rows[0])
+    if len(names) > 1 and set(map(len, rows)) == {len(names)} and set(map(type, rows)) == {dict}:
+        with suppress(KeyError):
+            return names, list(chain.from_iterable(map(itemgetter(*names), rows)))
+    names = tuple(dict.fromkeys(chain.from_iterable(rows)))
+    return names, chain.from_iterable(map(row.get, names) for row in rows)
+
+
+def _dealt(cells: Iterable[Any], width: int) -> list[Column]:
+    """Columns, from cells row by row. Typing a stretch at a time keeps its objects in cache."""
+    cells, parts = iter(cells), list[list[Any]]([] for _ in range(width))
+    while stretch := list(islice(cells, width * max(16, 20_000 // max(1, width)))):
+        for at, own in enumerate(parts):
+            own.append(_as_numbers(stretch[at::width]))
+    return [
+        ArrayColumn(np.concatenate(own))
+        if all(isinstance(part, ndarray) for part in own) and len({p.dtype for p in own}) == 1
+        else _typed([*chain.from_iterable(p if isinstance(p, list) else p.tolist() for p in own)])
+        for own in parts
+    ]
+
+
+def _as_numbers(cells: Any) -> Any:
+    """An array, if every cell is a Python number; else the cells."""
+    if len(cells) and type(cells[0]) in _NUMBERS and (types := set(map(type, cells))) <= _NUMBERS:
+        array = np.fromiter(cells, float, len(cells)) if types == {float} else np.array(list(cells))
+        return cells if array.dtype == object else array
+    return cells
 
 
 def _typed(cells: Sequence[Any] | ndarray) -> Column:
     """Python numbers become an array at once; other cells wait until their use is known."""
-    if not isinstance(cells, ndarray) or cells.dtype == object:
-        types = set(map(type, cells))
-        if types <= {float, int, np.float64, np.float32, np.int64, np.int32}:
-            array = np.array(list(cells))
-            if array.dtype != object:
-                return ArrayColumn(array)
-    return as_column(cells)
+    is_typed = isinstance(cells, ndarray) and cells.dtype != object
+    return as_column(cells if is_typed else _as_numbers(cells))
 
 
 def _from_mapping(columns: Mapping[Name, Any]) -> Table:

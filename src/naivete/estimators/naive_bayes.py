@@ -208,7 +208,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return float(right / total) if total else float("nan")
 
     def explain(self, X: Any) -> Explanation:
-        """Each term's evidence for each class, for a table or for a row as `predict_one` takes it."""
+        """Each term's evidence for each class, for a table or for one row or question."""
         how = partial(explanation_of, self._fitted)
         if routing.is_question(self._model, X):
             return self._model.answer_one(X, how)

@@ -138,7 +138,7 @@ def _score_dense(
                         )
                     add_into(scores, top * n_classes + k, score, rows, n_classes)
                 continue
-            for k in range(0, n_classes, 12):
+            for k in range(0, n_classes, 8):
                 for i in range(0, rows, 4):
                     if k == 0:
                         fetch_ahead(layout, top, left, width, i // 4, WIDE // 4)
@@ -155,9 +155,7 @@ def _score_dense(
                         top + i,
                         k,
                     )
-                    if n_classes - k > 8:
-                        _add_four_rows(zeros(12), *block)
-                    elif n_classes - k > 4:
+                    if n_classes - k > 4:
                         _add_four_rows(zeros(8), *block)
                     else:
                         _add_four_rows(zeros(4), *block)

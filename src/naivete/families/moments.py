@@ -6,6 +6,7 @@ exactly 0.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -14,7 +15,7 @@ from naivete.data.labels import Labels
 from naivete.data.numbers import Dense, Sparse
 from naivete.families.base import ROUNDING
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import NARROW, WIDE, load, padded, store, where
+from naivete.kernels.lanes import HALF, NARROW, WIDE, load, padded, store, total, where, zeros
 from naivete.kernels.memory import (
     LARGEST,
     PANEL,
@@ -42,7 +43,8 @@ def moments_of(numbers: Dense | Sparse, width: int, labels: Labels) -> ndarray |
         sums = np.zeros((n_classes, 4, padded(width)))
         sums[:, ORIGIN, :width] = origins
         if isinstance(numbers, Dense):
-            _sum_dense(numbers.layout, labels.codes, labels.weights, sums)
+            full = np.zeros((n_classes, -(-width // PANEL)))
+            _sum_dense(numbers.layout, labels.codes, labels.weights, sums, full)
         else:
             stored = np.zeros((n_classes, width))
             if not _sum_sparse(*numbers.entries(), labels.codes, labels.weights, sums, stored):
@@ -54,10 +56,10 @@ def moments_of(numbers: Dense | Sparse, width: int, labels: Labels) -> ndarray |
     if outcome == _OVERFLOW:
         return None
     if isinstance(numbers, Sparse):
-        zeros = np.zeros_like(moments)
+        unstored = np.zeros_like(moments)
         # Both are summed in row order, so a column with every cell stored leaves exactly 0.
-        zeros[:, COUNT] = labels.totals()[:, None] - stored
-        combine(moments, zeros, 1.0)
+        unstored[:, COUNT] = labels.totals()[:, None] - stored
+        combine(moments, unstored, 1.0)
     return moments
 
 
@@ -66,9 +68,16 @@ def means(moments: ndarray) -> ndarray:
 
 
 @kernel
-def _sum_dense(layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarray) -> None:
-    """Sum weights, deviations from the origin, and their squares."""
+def _sum_dense(
+    layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarray, full: ndarray
+) -> None:
+    """Sum weights, deviations from the origin, and their squares.
+
+    Stores are the limit here, so a stretch of a row without blanks is counted once, in `full`.
+    """
     tile, field = scratch(TILE), sums.shape[2]
+    for at in range(0, min(WIDE, len(classes)) * PANEL, HALF):
+        store(tile, at, zeros(HALF))
     for top in range(0, len(classes), WIDE):
         rows = min(WIDE, len(classes) - top)
         for left in range(0, len(layout), PANEL):
@@ -79,18 +88,36 @@ def _sum_dense(layout: ndarray, classes: ndarray, weights: ndarray, sums: ndarra
                 if classes[top + i] < 0:
                     continue
                 weight = weights[top + i] if len(weights) else 1.0
+                first, gaps = classes[top + i] * 4 * field + left, zeros(NARROW)
                 for j in range(0, width, NARROW):
-                    at = classes[top + i] * 4 * field + left + j
+                    origin = load(sums, first + ORIGIN * field + j, NARROW)
+                    gaps += load(tile, i * PANEL + j, NARROW) - origin
+                if total(gaps == gaps) == NARROW:
+                    full[classes[top + i], left // PANEL] += weight
+                    for j in range(0, width, NARROW):
+                        origin = load(sums, first + ORIGIN * field + j, NARROW)
+                        gap = load(tile, i * PANEL + j, NARROW) - origin
+                        _add_gaps(sums, first + j, field, gap, weight)
+                    continue
+                for j in range(0, width, NARROW):
+                    at = first + j
                     x = load(tile, i * PANEL + j, NARROW)
                     origin = load(sums, at + ORIGIN * field, NARROW)
                     # Adding 0 keeps this from becoming a masked store, which AMD runs slowly.
                     origin = where(origin == origin, origin, x) + 0.0
                     store(sums, at + ORIGIN * field, origin)
-                    gap = where(x == x, x - origin, 0.0)
                     store(sums, at, load(sums, at, NARROW) + where(x == x, weight, 0.0))
-                    at += OFFSET * field
-                    store(sums, at, load(sums, at, NARROW) + weight * gap)
-                    store(sums, at + field, load(sums, at + field, NARROW) + weight * gap * gap)
+                    _add_gaps(sums, at, field, where(x == x, x - origin, 0.0), weight)
+    for k in range(len(sums)):
+        for j in range(len(layout)):
+            sums[k, COUNT, j] += full[k, j // PANEL]
+
+
+@helper
+def _add_gaps(sums: ndarray, at: int, field: int, gaps: Any, weight: float) -> None:
+    offsets, squares = at + OFFSET * field, at + SQUARES * field
+    store(sums, offsets, load(sums, offsets, NARROW) + weight * gaps)
+    store(sums, squares, load(sums, squares, NARROW) + weight * gaps * gaps)
 
 
 @kernel
@@ -195,12 +222,12 @@ def estimate(moments: ndarray, ddof: float, extra: float, mean: ndarray, varianc
             gap = moments[k, ORIGIN, j] - origin + moments[k, OFFSET, j] - centre
             between += moments[k, COUNT, j] * gap * gap
         between = between if between > count * (8 * EPSILON * size) ** 2 else 0.0
-        total = (within + between) / count if count else 0.0
-        lent = within / (freedom if freedom else count) if within else total
+        overall = (within + between) / count if count else 0.0
+        lent = within / (freedom if freedom else count) if within else overall
         for k in range(len(moments)):
             n = moments[k, COUNT, j]
             if not n:
-                mean[k, j], variance[k, j] = origin + centre, total
+                mean[k, j], variance[k, j] = origin + centre, overall
             variance[k, j] += extra
             if not variance[k, j]:
                 variance[k, j] = lent / max(n, 1.0)

@@ -154,11 +154,12 @@ def _sum_rows(
             return False
         tidy, k = tidy_entries(values, count, lowest, threshold), classes[i]
         weight = weights[i] if len(weights) else 1.0
-        for entry in range(count if k >= 0 else 0):
+        if k >= 0 and tidy:
+            for entry in range(count):
+                _add(sums, k, int(item(columns, entry)), item(values, entry), weight, True)
+        for entry in range(count if k >= 0 and not tidy else 0):
             x = item(values, entry)
-            if not _add(
-                sums, k, int(item(columns, entry)), x, weight, tidy or lowest <= x <= LARGEST
-            ):
+            if not _add(sums, k, int(item(columns, entry)), x, weight, lowest <= x <= LARGEST):
                 return False
     return True
 

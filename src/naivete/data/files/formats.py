@@ -77,7 +77,8 @@ def find_files(sources: Sequence[Any], cleanup: ExitStack) -> Iterator[tuple[str
         elif matches := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
             yield from ((match, match) for match in matches)
         else:
-            raise NoFile(f"There is no file {shown(source)}. Check the name and the folder.")
+            prose = " In Python, put a text in a list." * (source.count(" ") > 1)
+            raise NoFile(f"There is no file {shown(source)}. Check the name and the folder.{prose}")
 
 
 def opener_for(path: str, title: str, options: Options) -> Opener:
