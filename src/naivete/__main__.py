@@ -1,3 +1,3 @@
-from naivete.cli.main import main
+from naivete.cli.main import entry
 
-raise SystemExit(main())
+entry()

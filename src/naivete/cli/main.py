@@ -1,5 +1,6 @@
 """Run a command, and turn what can go wrong into one message."""
 
+import gc
 import io
 import os
 import signal
@@ -7,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from naivete.cli.arguments import parser
 from naivete.cli.console import say
@@ -43,6 +44,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"naivete: error: {where}{error.strerror or error}.")
         return 2
     return 0
+
+
+def entry() -> NoReturn:
+    """The process's own start. Its libraries load many objects that will never be garbage."""
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()  # Nor need they be searched on the way out.
+    sys.exit(code)
 
 
 def _run(argv: list[str]) -> None:

@@ -1,10 +1,11 @@
 """Run serial kernels side by side."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeVar
 
 import numba
@@ -47,14 +48,19 @@ def share_out(
     return [first, *(other.result() for other in others)]
 
 
-def ahead(items: Iterator[Result]) -> Iterator[Result]:
-    """Fetch each item in another thread, while the caller works on the one before."""
-    with ThreadPoolExecutor(1, thread_name_prefix="naivete-reader") as reader:
-        item = next(items, None)
-        while item is not None:
-            coming = reader.submit(next, items, None)
-            yield item
-            item = coming.result()
+def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """map, with up to two jobs under way while the caller uses a result.
+
+    A caller that wants only the first result sets nothing else going.
+    """
+    jobs, waiting = iter(jobs), deque[Future[Result]]()
+    yield from map(work, islice(jobs, 1))
+    with ThreadPoolExecutor(2, thread_name_prefix="naivete-reader") as readers:
+        for job in jobs:
+            waiting.append(readers.submit(work, job))
+            if len(waiting) > 2:
+                yield waiting.popleft().result()
+        yield from (job.result() for job in waiting)
 
 
 @cache

@@ -21,7 +21,7 @@ from naivete.training.frames import (
     fold_partition,
     join_all,
 )
-from naivete.training.source import Result
+from naivete.training.source import Batch, Result
 
 _RESULT = "place long, result binary"  # Pickled, and only ever passed within this one job.
 
@@ -29,6 +29,11 @@ _RESULT = "place long, result binary"  # Pickled, and only ever passed within th
 class Cluster(Partitioned):
     def head(self) -> Any:
         return self.frame.limit(LOOK).toArrow()
+
+    def skimmed(self, n_rows: int) -> Iterator[Batch]:
+        """Spark samples far quicker than it hands every row to Python."""
+        if 5 * n_rows < (size := self.frame.count()):
+            yield self.columns.split(as_table(self.frame.sample(n_rows / size, seed=0).toArrow()))
 
     def fold(self, work: Callable[..., Result], join: Callable[[Result, Result], Result]) -> Result:
         columns = self.columns

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 import polars as pl
 
 from naivete.data.files.raw import RawBatch, RawFile
+from naivete.kernels.threads import overlapped
 
 BATCH_CELLS = 2**22
+_INDEX = "__index_level_of_skim"
 
 
 class ColumnarFile(RawFile):
@@ -35,11 +37,26 @@ class ColumnarFile(RawFile):
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         step = max(1000, BATCH_CELLS // max(8, len(wanted)))
         columns = pl.nth(*map(self.scan.collect_schema().names().index, wanted))
-        for top in range(0, max(1, self.n_rows), step):
+
+        def read(top: int) -> RawBatch:
             with self._reading():
                 frame = self.scan.slice(top, step).select(columns).collect()
             bottom = top + len(frame)
-            yield RawBatch(frame, range(top + 1, bottom + 1), bottom / max(1, self.n_rows))
+            return RawBatch(frame, range(top + 1, bottom + 1), bottom / max(1, self.n_rows))
+
+        return overlapped(read, range(0, max(1, self.n_rows), step))
+
+    def skim(
+        self, wanted: Sequence[str], floats: Collection[str], n_rows: int
+    ) -> Iterator[RawBatch]:
+        if (one_in := self.n_rows // n_rows) >= 5:
+            columns = pl.nth(*map(self.scan.collect_schema().names().index, wanted))
+            drawn = self.scan.select(columns).with_row_index(_INDEX)
+            with self._reading():
+                frame = drawn.filter(pl.col(_INDEX).hash() % one_in == 0).collect(
+                    engine="streaming"
+                )
+            yield RawBatch(frame.drop(_INDEX), frame[_INDEX].to_numpy() + 1)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,7 @@ from naivete.data.files.records import (
     records,
 )
 from naivete.data.values import folded
+from naivete.kernels.threads import overlapped
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.I)
 _HEAD = 2**18  # Bytes to sniff.
@@ -94,12 +96,12 @@ class DelimitedFile(GridFile):
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         self.left_out = {}
         line, carried = 0, ""  # Lines before this block; an unfinished record from the last.
-        for (text, done), following in pairwise(chain(self._blocks(), [None])):  # type: ignore[misc]
-            text, carried = carried + text, ""
-            if line < self.first_line:
-                *above, text = text.split("\n", self.first_line - line)
+        for text, done, following, batch in self._parsed(wanted, floats):
+            if carried or line < self.first_line or not line:
+                text, carried = carried + text, ""
+                *above, text = text.split("\n", max(0, self.first_line - line))
                 line += len(above)
-            batch = self._quickly(text, line, wanted, floats) if following else None
+                batch = self._quickly(text, wanted, floats) if following else None
             if batch is None:
                 lines, found = text.split("\n")[:-1], list[Record]()
                 try:
@@ -108,24 +110,38 @@ class DelimitedFile(GridFile):
                         for at, cells in records(lines, self.separator, len(self.names))
                     )
                 except OpenQuote as quote:
-                    if quote.index < 0 or following is None or len(text) > LONGEST_ROW:
+                    if quote.index < 0 or not following or len(text) > LONGEST_ROW:
                         self._refuse_quote(line + max(quote.index, -1 - quote.index))
                     carried = "\n".join([*lines[quote.index :], ""])
                     del lines[quote.index :]
                 if len(self.names) == 1 and self.expected.every_row:
                     found = _with_blank_lines(found, line, len(lines) if following else 0)
                 batch, line = (
-                    self.frame_of(found, wanted, last=following is None),
+                    self.frame_of(found, wanted, last=not following),
                     line + len(lines),
                 )
             else:
-                line = (
-                    int(batch.places[-1])
-                    if isinstance(batch.places, range)
-                    else line + text.count("\n")
-                )
+                batch.places = range(line + 1, line + 1 + batch.frame.height)
+                line += batch.frame.height
             batch.done = done
             yield batch
+
+    def _parsed(
+        self, wanted: Sequence[str], floats: Collection[str]
+    ) -> Iterator[tuple[str, float, bool, RawBatch | None]]:
+        """Each block, whether more follow, and its rows if it should start on a row of data."""
+
+        def parse(job: Any) -> tuple[str, float, bool, RawBatch | None]:
+            number, ((text, done), following) = job
+            inner = number and following
+            return (
+                text,
+                done,
+                bool(following),
+                self._quickly(text, wanted, floats) if inner else None,
+            )
+
+        return overlapped(parse, enumerate(pairwise(chain(self._blocks(), [None]))))
 
     def skim(
         self, wanted: Sequence[str], floats: Collection[str], n_rows: int
@@ -141,7 +157,7 @@ class DelimitedFile(GridFile):
                 runs.append(data[data.find(b"\n") + 1 : data.rfind(b"\n") + 1])
         with suppress(UnicodeDecodeError):
             text = b"".join(runs).decode().replace("\r\n", "\n")
-            if batch := self._quickly(text, 0, wanted, floats):
+            if batch := self._quickly(text, wanted, floats):
                 yield batch
 
     def _blocks(self) -> Iterator[tuple[str, float]]:
@@ -165,7 +181,7 @@ class DelimitedFile(GridFile):
         yield held, done
 
     def _quickly(
-        self, text: str, line: int, wanted: Sequence[str], floats: Collection[str]
+        self, text: str, wanted: Sequence[str], floats: Collection[str]
     ) -> RawBatch | None:
         """The block through polars, or None if it holds anything that needs care."""
         separator = self.separator
@@ -189,7 +205,7 @@ class DelimitedFile(GridFile):
             if not quoted and self._looks_odd(frame, data) and not self._is_regular(text):
                 return None
             columns = [frame.get_column(name) for name in wanted]
-            return RawBatch(pl.DataFrame(columns), range(line + 1, line + 1 + len(frame)))
+            return RawBatch(pl.DataFrame(columns), range(1, 1 + len(frame)))
         return None
 
     def _looks_odd(self, frame: pl.DataFrame, data: bytes) -> bool:

@@ -22,7 +22,6 @@ from naivete.data.kinds import check_declared
 from naivete.data.names import position_of, positions_of
 from naivete.data.table import ColumnTable, Table
 from naivete.errors import counted, listed, shown
-from naivete.kernels.threads import ahead
 
 LOOK = 500_000  # Cells that decide how a stream's columns are read.
 _MISSING = "--missing"  # Among a model's habits, which are otherwise by column.
@@ -204,9 +203,6 @@ class Reader:
             if len(rows := (cells == reading.example).arg_true()):
                 file.refuse(reading.doubt(name), int(batch.places[rows[0]]))
 
-    def _all(self, floats: Sequence[str]) -> Iterator[tuple[RawFile, RawBatch]]:
-        return iter(self._only_batch) if self._only_batch else ahead(self._raw(floats))
-
     def _skimmed(self, floats: Sequence[str], n_rows: int) -> Iterator[tuple[RawFile, RawBatch]]:
         for batch in (
             self.files[0].skim(self.wanted, floats, n_rows) if len(self.files) == 1 else ()
@@ -218,7 +214,7 @@ class Reader:
         self.settle()
         plain = (n for n, r in self.readings.items() if r.plain and r.styles[0] == ".")
         floats = [] if self.options.missing else [name for name in plain if name not in self.kept]
-        for file, batch in self._skimmed(floats, skim) if skim else self._all(floats):
+        for file, batch in self._skimmed(floats, skim) if skim else self._raw(floats):
             frame = self._typed(file, batch)
             self._check_finite(file, batch, frame)
             yield frame, batch.frame
