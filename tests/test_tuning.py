@@ -196,3 +196,14 @@ def test_memory_is_bounded(n_columns, n_classes):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 700e6
+
+
+def test_many_weak_columns_are_judged_on_all_their_rows(monkeypatch):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=25_000)
+    X = random.normal(size=(25_000, 200)) + np.outer(y, random.normal(size=200) / 8)
+    rows = pl.DataFrame(X).with_columns(y=y)
+    monkeypatch.setattr(sample, "MOST_ROWS", 1000)
+    assert loss(rows[:20_000], rows[20_000:]) < 1.05 * loss(
+        rows[:20_000], rows[20_000:], tune=False
+    )

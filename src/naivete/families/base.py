@@ -14,6 +14,7 @@ from naivete.families.terms import Term
 
 ROUNDING = 1e-12  # A remainder this small, beside what was subtracted, is nothing.
 DRIFT = 1e-9  # What many sums of fractional weights may have gathered, likewise.
+RUN_CELLS = 2**21
 _FOLDS = 4
 
 
@@ -91,6 +92,11 @@ class Block(ABC):
     def extra_cells(self) -> int:
         """The working memory that a row needs, beyond its own cells."""
         return 0
+
+    @property
+    def run_cells(self) -> int:
+        """The cells to take at once: few enough that whatever is converted stays in cache."""
+        return RUN_CELLS
 
     @abstractmethod
     def empty(self, n_classes: int) -> Any:

@@ -13,6 +13,7 @@ from naivete.data.table import Table
 from naivete.data.values import by_folded, folded, in_order
 from naivete.errors import InputError, shown
 from naivete.families.base import (
+    RUN_CELLS,
     Block,
     Evidence,
     NeverLearned,
@@ -67,6 +68,11 @@ def starts_for(levels: Sequence[Any]) -> ndarray:
 class Categorical(Block):
     family = "categorical"
     alpha: float = 1.0
+
+    @property
+    def run_cells(self) -> int:
+        """Coding a column has a fixed cost, so wide tables need long runs."""
+        return min(max(RUN_CELLS, 2**15 * len(self.features)), 2**24)
 
     def empty(self, n_classes: int) -> Counts:
         levels = [Levels() for _ in self.features]

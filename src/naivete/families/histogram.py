@@ -81,6 +81,9 @@ class Histogram(Block):
         tables = self._tables(stats, class_weights)
         return Tables(self._bins.slots, self._starts, tables.reshape(len(stats), -1))
 
+    def is_thin(self, stats: ndarray, n_rows: int) -> bool:
+        return stats.size > n_rows
+
     def held_out(
         self, stats: ndarray, table: Table, labels: Labels, n_rows: int
     ) -> Iterator[HeldOut]:

@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from naivete.data.labels import Labels
 from naivete.data.table import Table
+from naivete.families.base import RUN_CELLS
 from naivete.families.categorical import Categorical, Counts, starts_for
 from naivete.families.terms import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
 from naivete.kernels.jit import helper, kernel
@@ -23,6 +24,8 @@ class Ordinal(Categorical):
     """A column's levels are a range, up to its highest code, whether or not each code was seen."""
 
     fewest: Any = 0  # Levels, for all columns or for each.
+
+    run_cells = RUN_CELLS
 
     def _slots(self, table: Table, sizes: ndarray, most: float) -> tuple[ndarray, ndarray]:
         slots = np.empty((len(sizes), table.n_rows + -table.n_rows % WIDE), np.int32)

@@ -35,7 +35,8 @@ class Shrunk(Categorical):
         return is_level, totals, np.log(np.maximum(odds / np.maximum(sums, 1e-300), 1e-300))
 
     def is_thin(self, stats: Counts, n_rows: int) -> bool:
-        return 50 * max(map(len, stats.levels)) * len(stats.counts) > n_rows
+        longest = max(map(len, stats.levels)) * len(stats.counts)
+        return 50 * longest > n_rows or stats.counts.size > n_rows
 
     def held_out(
         self, stats: Counts, table: Table, labels: Labels, n_rows: int

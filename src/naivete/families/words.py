@@ -146,9 +146,6 @@ class Words(Block):
     def impossible(self, stats: Stats) -> Evidence | None:
         return None if self.alpha else _Reading(self, stats, [[Estimate(ZEROS, 0.0)]])
 
-    def is_thin(self, stats: Stats, n_rows: int) -> bool:
-        return True
-
     def held_out(
         self, stats: Stats, table: Table, labels: Labels, n_rows: int
     ) -> Iterator[HeldOut]:

@@ -9,12 +9,12 @@ from numpy import ndarray
 
 from naivete.data.labels import label_array
 from naivete.data.table import Table
-from naivete.families.base import Block, Evidence
+from naivete.families.base import RUN_CELLS, Block, Evidence
 from naivete.kernels.softmax import add_offset, choose, normalise
 from naivete.kernels.threads import row_runs, share_out
 
 _NO_LEVEL = np.empty(0)
-_RUN_SCORES, _RUN_CELLS = 2**18, 2**21  # A run's scores and cells stay in cache.
+_RUN_SCORES = 2**18  # A run's scores stay in cache.
 _IMPOSSIBLE = -1000.0  # A log that makes a joint probability 0, and still ranks the classes.
 
 
@@ -104,7 +104,8 @@ class Scorer:
             return result
         n_classes = len(self.classes)
         cells = max(1, table.cells_per_row + sum(block.extra_cells for block in self.blocks))
-        longest = min(_RUN_SCORES // n_classes, _RUN_CELLS // cells)
+        run_cells = max((block.run_cells for block in self.blocks), default=RUN_CELLS)
+        longest = min(_RUN_SCORES // n_classes, run_cells // cells)
         runs = row_runs(table.n_rows, longest, (cells + 8) * (n_classes + 3) // 4, self.threads)
 
         def work_through(mine: Sequence[slice]) -> None:

@@ -12,11 +12,9 @@ from naivete.data.labels import Labels
 from naivete.data.table import Table
 from naivete.data.values import in_order
 from naivete.errors import InputError, listed, shown
-from naivete.families.base import DRIFT, Block, NeverLearned, leeway, remainder, taken
+from naivete.families.base import DRIFT, RUN_CELLS, Block, NeverLearned, leeway, remainder, taken
 from naivete.kernels.threads import row_runs, share_out
 from naivete.model.plan import Plan
-
-_RUN_CELLS = 2**21  # Whatever a family has to convert stays this small.
 
 
 @dataclass(eq=False)
@@ -47,7 +45,12 @@ class Tally:
 
         size = sum(block.size(len(labels.classes)) for block in blocks)
         threads = threads if table.n_rows * cells > size else 1
-        runs = row_runs(table.n_rows, max(_RUN_CELLS, 32 * size) // cells, cells, threads)
+        runs = row_runs(
+            table.n_rows,
+            max([32 * size, RUN_CELLS, *(block.run_cells for block in blocks)]) // cells,
+            cells,
+            threads,
+        )
         return reduce(
             cls.add, share_out(lambda mine: reduce(cls.add, map(count, mine)), runs, threads)
         )

@@ -8,7 +8,7 @@ from naivete.model.model import Model
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
-from naivete.training.counting import count
+from naivete.training.counting import Counting
 from naivete.training.planning import choose_plan
 from naivete.training.source import Batched, Source
 
@@ -17,9 +17,10 @@ def train(
     source: Source, settings: Settings, like: Plan | None = None, closed: bool = True
 ) -> Model:
     """`closed` says that priors and costs may name no class but the source's."""
-    plan = like or choose_plan(source, settings, growing=False)
-    tally, unlabelled = count(source, plan, thread_count(settings.n_jobs))
-    warn_of_unlabelled(unlabelled)
+    counter = Counting(source, thread_count(settings.n_jobs))
+    plan = like or choose_plan(source, settings, False, counter)
+    tally = counter.count(plan)
+    warn_of_unlabelled(counter.unlabelled)
     if not tally.classes:
         raise InputError(
             "No row has both a label and a weight above zero, so there is nothing to learn."
@@ -32,7 +33,7 @@ def train(
 
 def start(source: Source, settings: Settings, classes: tuple[Any, ...] = ()) -> Model:
     """A model that begins with its first rows, and so is plain."""
-    plan = choose_plan(source, settings, growing=True)
+    plan = choose_plan(source, settings, True, Counting(source, thread_count(settings.n_jobs)))
     model = Model(plan, Tally.empty(plan.blocks), settings, source.origin)
     update(model, source, classes)
     model.name_priors()
@@ -41,17 +42,21 @@ def start(source: Source, settings: Settings, classes: tuple[Any, ...] = ()) -> 
 
 def update(model: Model, source: Source, classes: tuple[Any, ...] = ()) -> None:
     if isinstance(source, Batched):
-        unlabelled = model.learn(source.batches(), classes)
+        warn_of_unlabelled(model.learn(source.batches(), classes))
     else:
-        tally, unlabelled = count(source, model.plan, model.threads)
+        tally = _count(model, source)
         model.add(tally.among(tally.classes_with(classes)))
-    warn_of_unlabelled(unlabelled)
 
 
 def forget(model: Model, source: Source) -> None:
-    tally, unlabelled = count(source, model.plan, model.threads)
-    warn_of_unlabelled(unlabelled)
-    model.subtract(tally)
+    model.subtract(_count(model, source))
+
+
+def _count(model: Model, source: Source) -> Tally:
+    counter = Counting(source, model.threads)
+    tally = counter.count(model.plan)
+    warn_of_unlabelled(counter.unlabelled)
+    return tally
 
 
 def warn_of_unlabelled(rows: Any) -> None:

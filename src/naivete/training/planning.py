@@ -16,18 +16,17 @@ from naivete.errors import InputError, listed, warn
 from naivete.families.base import Block
 from naivete.families.bins import quantile_edges
 from naivete.families.histogram import MOST_BINS
-from naivete.kernels.threads import thread_count
 from naivete.model.growth import NO_BINS
 from naivete.model.plan import Plan, plain_plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
-from naivete.training.counting import count
+from naivete.training.counting import Counting
 from naivete.training.source import Source
 from naivete.tuning.sample import Sample, sample_size
 from naivete.tuning.tuner import LEAST_ROWS, TOO_FEW, tune
 
 
-def choose_plan(source: Source, settings: Settings, growing: bool) -> Plan:
+def choose_plan(source: Source, settings: Settings, growing: bool, counter: Counting) -> Plan:
     table = source.first()
     if not table.n_rows or not (len(table.names) or growing):
         raise InputError(
@@ -42,19 +41,23 @@ def choose_plan(source: Source, settings: Settings, growing: bool) -> Plan:
     if identifiers := [table.names[p] for p, why in kinds.reasons.items() if why == IDENTIFIER]:
         warn(f"Ignored as identifiers: {listed(identifiers)}. Declare a kind to use one anyway.")
     plan = plain_plan(table.names, kinds, settings.alpha, settings.ddof, growing)
-    tuning, threads = settings.tune and not growing, thread_count(settings.n_jobs)
+    tuning = settings.tune and not growing
     if tuning and (source.n_rows or LEAST_ROWS) < LEAST_ROWS:
         plan, tuning = replace(plan, why_plain=TOO_FEW), False
     if not tuning and plan.histogram is None:
         return plan
 
     def count_all(blocks: Sequence[Block]) -> Tally:
-        return count(source, replace(plan, blocks=tuple(blocks)), threads)[0]
+        return counter.count(replace(plan, blocks=tuple(blocks)))
 
     try:
         sample = _sample(source, plan, sample_size(plan, table), settings.seed)
         plan = _with_bins(plan, sample)
-        return tune(plan, declared, sample, settings.pairs, count_all, threads) if tuning else plan
+        return (
+            tune(plan, declared, sample, settings.pairs, count_all, counter.threads)
+            if tuning
+            else plan
+        )
     except InputError:
         count_all(plan.blocks)  # Meets the same cell, and knows its row in the source.
         raise

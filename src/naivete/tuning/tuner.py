@@ -28,6 +28,7 @@ from naivete.tuning.weights import Fit
 LEAST_ROWS = 100
 TOO_FEW = f"under {LEAST_ROWS} rows to tune on"
 _JURY_CELLS, _MOST_MARGINS = 200_000, 60_000_000  # Rows x wrong classes; and that x estimates.
+_FEW_WEIGHTS_ROWS = 5000  # Enough for one text's weights.
 _MANY_CLASSES = 100  # With more, there are too few rows for offsets or pairs.
 _L1, _L2 = 0.1, 1.5  # The first is in standard errors.
 _OFFSET_L2 = 0.002  # More, for each row.
@@ -44,7 +45,8 @@ def tune(
     if len(sample.seen) < 2 or not plan.blocks:
         return plan
     table, labels = sample.rows()
-    Tally.of(plan.blocks, table, labels)  # Refuses cells that nothing below could take.
+    # Refuse the cells that nothing below could take. Any cell is fit to be text.
+    Tally.of(tuple(b for b in plan.blocks if not isinstance(b, Words)), table, labels)
     table, labels = without_copies(table, labels.occupied())
     if table.n_rows < LEAST_ROWS:
         return replace(plan, why_plain=TOO_FEW)
@@ -56,9 +58,9 @@ def tune(
     tuner = _Tuner(candidates, labels, sample.rates(labels.classes), most_groups, threads)
     if len(tuner.jury.truth) < LEAST_ROWS / 2:
         return replace(plan, why_plain="too many columns and classes to tune")
-    tuner.fit_columns(None if sample.is_whole else count_all)
+    tuner.fit_columns(count_all, sample.is_whole)
     tuned = tuner.finish()
-    if tuner.plain_is_better():
+    if tuner.plain_is_better(count_all if tuner.counted_all else None):
         return replace(plan, why_plain="tuning did no better")
     return tuned
 
@@ -79,6 +81,8 @@ class _Tuner:
         rows = min(
             max(_JURY_CELLS // (n_classes - 1), 2000), _MOST_MARGINS // capacity // n_classes
         )
+        if len(self.blocks) == 1 and not self.blocks[0].calibrated:
+            rows = min(rows, _FEW_WEIGHTS_ROWS)
         self.prior = np.bincount(labels.codes, weights, n_classes) / weights.sum()
         rows = max(rows, 1)
         self.jury = Jury(labels.codes[:rows], weights[:rows], np.log(self.prior), capacity, threads)
@@ -87,16 +91,20 @@ class _Tuner:
     def _hear(self, block: Block, stats: Any) -> ndarray:
         return self.jury.hear(block.held_out(stats, self.table, self.labels, len(self.jury.truth)))
 
-    def fit_columns(self, count_all: CountAll | None) -> None:
+    def fit_columns(self, count_all: CountAll, has_every_row: bool) -> None:
         jury, fit = self.jury, self.fit
-        stats = Tally.of(tuple(self.blocks), self.table, self.labels, jury.threads).stats
-        # Rare values look useless in a sample, so they are judged on the whole source's counts.
-        sparse = [at for at, b in enumerate(self.blocks) if b.is_thin(stats[at], self.table.n_rows)]
-        if count_all and sparse:
-            whole = count_all([self.blocks[at] for at in sparse]).among(self.labels.classes)
-            for at, counted in zip(sparse, whole.stats):
-                stats[at] = counted
-        self.estimates = list(map(self._hear, self.blocks, stats))
+        # Rare values and many weak columns look useless in a sample, so all rows count for them.
+        some = tuple(block for block in self.blocks if not isinstance(block, Words))
+        stats = dict(zip(some, Tally.of(some, self.table, self.labels, jury.threads).stats))
+        thin = [b for b in some if not has_every_row and b.is_thin(stats[b], self.table.n_rows)]
+        self.counted_all = bool(thin)
+        if thin := thin + [block for block in self.blocks if block not in stats]:
+            whole = count_all(thin)
+            whole = (
+                whole if whole.classes == self.labels.classes else whole.among(self.labels.classes)
+            )
+            stats.update(zip(thin, whole.stats))
+        self.estimates = [self._hear(block, stats[block]) for block in self.blocks]
         singles = np.concatenate(self.estimates)
         slope, bend = jury.slopes(singles, fit.chances)
         self.strength = np.zeros(len(jury.margins))
@@ -158,17 +166,22 @@ class _Tuner:
             shares[list(owners[at])] += amount / len(owners[at])
         return shares / (shares.sum() or 1.0)
 
-    def plain_is_better(self) -> bool:
+    def plain_is_better(self, count_all: CountAll | None) -> bool:
         """On held-out rows, once the fitted weights are charged for the luck that they had."""
         jury, blocks = self.jury, self.candidates.plan.blocks
         if any(isinstance(block, Words) for block in blocks) or not self.candidates.plan.alpha:
             return False
 
-        def scores(labels: Labels, rows: Table) -> list[ndarray]:
-            tally, summed = (
-                Tally.of(blocks, self.table, labels),
-                np.zeros((rows.n_rows, jury.n_classes)),
-            )
+        whole, classes = count_all(blocks) if count_all else None, self.labels.classes
+
+        def scores(rest: Labels, rows: Table) -> list[ndarray]:
+            if whole is None:
+                tally = Tally.of(blocks, self.table, rest)
+            else:
+                fold = np.where(rest.codes < 0, self.labels.codes, np.int32(-1))
+                less = Tally.of(blocks, self.table, rest._replace(codes=fold))
+                tally = whole.among(classes).subtract(less).among(classes)
+            summed = np.zeros((rows.n_rows, len(classes)))
             for block, stats in zip(blocks, tally.stats):
                 block.evidence(stats, tally.weights).add(rows, summed, np.empty(0))
             return [summed]
