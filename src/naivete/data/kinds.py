@@ -25,6 +25,7 @@ NUMERIC_KINDS = frozenset({"gaussian", "lognormal", "poisson", "histogram", "mul
 DECLARED, IDENTIFIER, BLANK = "declared so", "an identifier", "blank in every row"
 
 LOOK = 10_000  # Filled cells that decide a column's kind: the first, so that streams agree.
+_GLANCE = 300
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|idx|row[\W_]?(n\w*)?|unnamed: 0|#|)$)"
     r"|[a-z]I[dD]$|^column_1$"
@@ -76,6 +77,8 @@ def infer_kind(table: Table, position: int) -> tuple[str, str]:
     """The kind, and the reason if that is to ignore the column."""
     name = table.names[position]
     id_name = table.named and isinstance(name, str) and bool(_ID_NAME.search(name))
+    if table.n_rows > _GLANCE and _is_clearly_prose(table.slice(0, _GLANCE).column(position)):
+        return "text", ""
     for start in range(0, table.n_rows, LOOK):
         column = table.slice(start, start + LOOK).column(position)
         kind = _kind_of(column, id_name, name, lone=len(table.names) == 1 and not table.named)
@@ -153,6 +156,16 @@ def strays_among_numbers(distinct: int, numbers: int, strays: int) -> bool:
         return numbers > 0
     varied = distinct > 12 or distinct > max(1, numbers / 2)
     return varied and strays < numbers and strays <= max(2, numbers / 10)
+
+
+def _is_clearly_prose(column: Column) -> bool:
+    """From a few cells, which spares hashing thousands of long ones."""
+    if column.holds not in ("other", "words") or " " not in str(
+        column.take(slice(0, 1)).cells()[0]
+    ):
+        return False
+    texts = {cell for cell in column.cells() if isinstance(cell, str)}
+    return len(texts) > 200 and sum(len(text[:400].split()) for text in texts) >= 4 * len(texts)
 
 
 def _is_prose(seen: Mapping[Any, int], lone: bool) -> bool:

@@ -12,8 +12,8 @@ from naivete.model.settings import check_amount
 
 def prior_of(priors: Any, classes: Sequence[Any], class_weights: ndarray, closed: bool) -> ndarray:
     """Each class's prior. Unless the classes are `closed`, priors may name some yet to come."""
-    if priors is None:
-        return class_weights / (class_weights.sum() or 1.0)
+    if priors is None:  # This runs after every learn_one, where NumPy's own sum would show.
+        return class_weights / (sum(class_weights.tolist()) or 1.0)
     if isinstance(priors, str):
         if priors != "uniform":
             raise InputError(f"priors must be numbers or 'uniform', not {shown(priors)}.")
@@ -68,7 +68,7 @@ def _check_labels(setting: str, named: Any, classes: Sequence[Any], closed: bool
 
 def logged(probabilities: ndarray) -> ndarray:
     """Logs, with -inf for 0 and no warning."""
-    if probabilities.all():
+    if np.count_nonzero(probabilities) == probabilities.size:
         return np.log(probabilities)
     with np.errstate(divide="ignore"):
         return np.log(probabilities)

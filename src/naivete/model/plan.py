@@ -157,7 +157,9 @@ class Plan:
 
     def knows(self, row: Any) -> bool:
         """Whether a row names no new column."""
-        return not hasattr(row, "keys") or all(map(self.index.__contains__, row.keys()))
+        if not hasattr(row, "keys") or tuple(row.keys()) == self.columns:
+            return True
+        return all(map(self.index.__contains__, row.keys()))
 
     def raw_row(self, row: Any) -> Table:
         """One row under its own names, as `widened` takes it."""
