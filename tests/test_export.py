@@ -45,7 +45,11 @@ def postgres():
         run("pg_ctl", "-o", f"-k {folder} -h '' -F -c jit=off", "start")
         try:
             with psycopg.connect(
-                host=folder, user="tester", dbname="postgres", autocommit=True
+                host=folder,
+                user="tester",
+                dbname="postgres",
+                autocommit=True,
+                prepare_threshold=None,
             ) as c:
                 yield c
         finally:
