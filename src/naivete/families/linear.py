@@ -32,6 +32,7 @@ from naivete.kernels.memory import (
     fetch_ahead,
     fetch_entries,
     prefetch,
+    read_column_entries,
     read_columns,
     read_entries,
     read_rows,
@@ -239,8 +240,10 @@ def _score_columns(
     for j in range(len(starts)):
         following = min(j + 4, len(starts) - 1)
         fetch_entries(layout, starts[following], stops[following])
-        count = read_entries(layout, starts[j], stops[j], rows, values, places)
-        if count < 0 or (count and not top <= rows[0] <= rows[count - 1] < top + len(scores)):
+        count = read_column_entries(
+            layout, starts[j], stops[j], rows, values, places, top, len(scores)
+        )
+        if count < 0:
             return False
         for entry in range(0 if tidy_entries(values, count, lowest, threshold) else count):
             if not _mend(values, entry, lowest, intercept, j, scores, int(rows[entry]) - top):

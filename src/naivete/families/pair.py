@@ -5,7 +5,7 @@ be independent of the others within the class.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -107,7 +107,7 @@ class Pair(Block):
     def count_slots(self, slots: ndarray, labels: Labels) -> ndarray:
         return count_slots(slots, self._starts, labels)
 
-    def _margins(self, stats: ndarray) -> Iterator[tuple[ndarray, ...]]:
+    def _margins(self, stats: ndarray) -> Iterator[tuple[ndarray, ndarray, ndarray, ndarray]]:
         """For each group: counts, classes x leading cells x last level, and their three sums."""
         for start, stop, shape in zip(self._starts, self._starts[1:], self._shapes):
             counts = stats[:, start + 1 : stop].reshape(len(stats), -1, shape[-1])
@@ -118,7 +118,7 @@ class Pair(Block):
         assert self.weights is not None
         tables = np.zeros_like(stats)
         for start, weight, margins in zip(self._starts, self.weights, self._margins(stats)):
-            cells = surprise(*margins, 0.0, self.alpha).reshape(len(stats), -1)
+            cells = _surprise(*margins, 0.0, self.alpha).reshape(len(stats), -1)
             tables[:, start + 1 : start + 1 + cells.shape[1]] = weight * cells
         return tables
 
@@ -130,13 +130,15 @@ class Pair(Block):
         k, weights = labels.codes, labels.row_weights()
         for own_slots, margins in zip(slots, self._margins(stats)):
             table = np.zeros((1 + margins[0][0].size, len(stats)))
-            table[1:] = surprise(*margins, 0.0, self.alpha).reshape(len(stats), -1).T
+            table[1:] = _surprise(*margins, 0.0, self.alpha).reshape(len(stats), -1).T
             cells = k * margins[0][0].size + np.maximum(own_slots - 1, 0)
             if weights.min() == weights.max() and margins[0].size < len(k):
-                own = surprise(*margins, weights[0], self.alpha).take(cells)
+                own = _surprise(*margins, weights[0], self.alpha).take(cells)
             else:
-                theirs = (np.broadcast_to(sums, margins[0].shape).take(cells) for sums in margins)
-                own = surprise(*theirs, weights, self.alpha)
+                count, first, last, whole = (
+                    np.broadcast_to(sums, margins[0].shape).take(cells) for sums in margins
+                )
+                own = _surprise(count, first, last, whole, weights, self.alpha)
             yield HeldOut(table, own_slots, own * (own_slots > 0))
 
     def terms(self, stats: ndarray, class_weights: ndarray) -> list[Term]:
@@ -178,7 +180,6 @@ def _surprise(count: Any, first: Any, last: Any, whole: Any, less: Any, alpha: f
     return np.log((np.maximum(count - less, 0.0) + alpha) / (expected + alpha))
 
 
-surprise: Callable[..., Any] = _surprise
 _surprise_of_cell = helper(_surprise)
 
 

@@ -21,6 +21,7 @@ from naivete.kernels.memory import (
     TILE,
     fetch_ahead,
     fetch_entries,
+    read_column_entries,
     read_entries,
     read_rows,
     scratch,
@@ -173,8 +174,10 @@ def _sum_columns(
     for j in range(len(starts)):
         following = min(j + 2, len(starts) - 1)
         fetch_entries(layout, starts[following], stops[following])
-        count = read_entries(layout, starts[j], stops[j], rows, values, places)
-        if count < 0 or (count and not top <= rows[0] <= rows[count - 1] < top + len(classes)):
+        count = read_column_entries(
+            layout, starts[j], stops[j], rows, values, places, top, len(classes)
+        )
+        if count < 0:
             return False
         tidy = tidy_entries(values, count, lowest, threshold)
         for entry in range(count):

@@ -238,6 +238,16 @@ def read_entries(
 
 
 @helper
+def read_column_entries(
+    layout: ndarray, start: int, stop: int, rows: ndarray, values: ndarray, places: ndarray,
+    top: int, n_rows: int,
+) -> int:  # fmt: skip
+    """As `read_entries`, for a sparse column; -1 too if one lies outside that run of rows."""
+    count = read_entries(layout, start, stop, rows, values, places)
+    return -1 if count > 0 and not top <= rows[0] <= rows[count - 1] < top + n_rows else count
+
+
+@helper
 def tidy_entries(values: ndarray, count: int, lowest: float, threshold: float) -> bool:
     """Apply the threshold, unless it is NaN. False if some value is blank or out of range."""
     odd = zeros(NARROW)

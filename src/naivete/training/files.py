@@ -73,9 +73,7 @@ def reader_for(model: Model, paths: Any, options: Options, every_row: bool = Fal
     """Read files as the model's training data was read."""
     plan, origin = model.plan, model.origin
     numbered = isinstance(plan.columns, range)
-    columns = (
-        [f"column_{at + 1}" for at in range(len(plan.columns))] if numbered else list(plan.columns)
-    )
+    columns = list(map(plan.heading, range(len(plan.columns))) if numbered else plan.columns)
     values = {
         columns[feature]: categories
         for block, stats in zip(plan.blocks, model.tally.stats)

@@ -42,13 +42,14 @@ class PairSearch:
         columns = range(len(self.groups))
         candidates = [pair for pair in combinations(columns, 2) if self._fits(*pair)]
         n_pairs, jury = len(candidates), self.fit.jury
+        prior_loss, _ = jury.loss(jury.prior)
         for _ in range(ROUNDS):
             room = min(EACH_ROUND, most - len(self._kept()))
             if not candidates or room <= 0:
                 break
             fall, curvature = self._test(candidates)
             strength = fall / np.sqrt(curvature + _L2)
-            left = self.fit.loss / jury.loss(jury.prior)[0]
+            left = self.fit.loss / prior_loss
             least = threshold(strength, _FALSE_SHARE, max(n_pairs, len(candidates)), left**2)
             tried, chosen, spare = set(map(frozenset, self.groups)), list[int](), list[Any]()
             for at in np.argsort(-strength, kind="stable").tolist():

@@ -36,7 +36,7 @@ class ColumnarFile(RawFile):
 
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         step = max(1000, BATCH_CELLS // max(8, len(wanted)))
-        columns = pl.nth(*map(self.scan.collect_schema().names().index, wanted))
+        columns = self._columns(wanted)
 
         def read(top: int) -> RawBatch:
             with self._reading():
@@ -50,13 +50,15 @@ class ColumnarFile(RawFile):
         self, wanted: Sequence[str], floats: Collection[str], n_rows: int
     ) -> Iterator[RawBatch]:
         if (one_in := self.n_rows // n_rows) >= 5:
-            columns = pl.nth(*map(self.scan.collect_schema().names().index, wanted))
-            drawn = self.scan.select(columns).with_row_index(_INDEX)
+            drawn = self.scan.select(self._columns(wanted)).with_row_index(_INDEX)
             with self._reading():
                 frame = drawn.filter(pl.col(_INDEX).hash() % one_in == 0).collect(
                     engine="streaming"
                 )
             yield RawBatch(frame.drop(_INDEX), frame[_INDEX].to_numpy() + 1)
+
+    def _columns(self, wanted: Sequence[str]) -> pl.Expr:
+        return pl.nth(*map(self.scan.collect_schema().names().index, wanted))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
