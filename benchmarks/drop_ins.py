@@ -87,7 +87,7 @@ CASES = [
     ("MultinomialNB", "CSR 20k x 10k, 1,000 classes", partial(documents, 20_000, 10_000, 1000)),
     ("MultinomialNB", "CSC 100k x 50k", changed(some_text, sp.csc_array)),
     ("BernoulliNB", "CSC 100k x 50k", changed(some_text, sp.csc_array)),
-]  # fmt: skip
+]
 
 
 def arrays_of(X):

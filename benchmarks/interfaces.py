@@ -60,9 +60,10 @@ def inputs():
             X, calls = form(frame), []
             # The peer takes frames, so other forms cost it a conversion.
             as_frame = {
-                "dicts": pd.DataFrame, "rows": partial(pd.DataFrame, columns=frame.columns),
+                "dicts": pd.DataFrame,
+                "rows": partial(pd.DataFrame, columns=frame.columns),
                 "pyarrow": lambda X: X.to_pandas(),
-            }.get(name, lambda X: X)  # fmt: skip
+            }.get(name, lambda X: X)
             for model in (NaiveBayes(tune=False).fit(X, y), NaiveBayes().fit(X, y)):
                 calls += [partial(model.fit, X, y), partial(model.predict_proba, X)]
             peer = Peer().fit(as_frame(X), y)

@@ -98,11 +98,15 @@ def files():
     }
     header("10M x 20", "Time", "Peak", "Peak at 1M", "Peer", "Peer's time", "Peer's peak", "Ratio")
     for command in (
-        "train {}.csv --plain -o m.nb", "train {}.parquet --plain -o m.nb",
-        "train {}.parquet -o m.nb", "train {}.csv -o m.nb",
-        "predict m.nb {}.csv -o out.csv", "update m.nb {}.csv",
-        "evaluate {}.csv --model m.nb", "evaluate {}.parquet",
-    ):  # fmt: skip
+        "train {}.csv --plain -o m.nb",
+        "train {}.parquet --plain -o m.nb",
+        "train {}.parquet -o m.nb",
+        "train {}.csv -o m.nb",
+        "predict m.nb {}.csv -o out.csv",
+        "update m.nb {}.csv",
+        "evaluate {}.csv --model m.nb",
+        "evaluate {}.parquet",
+    ):
         job = f"{command.split()[0]} {'csv' if '.csv' in command else 'parquet'}"
         _, small = naivete(*command.format("few").split(), repeats=1)
         took, peak = naivete(*command.format("many").split(), repeats=1 + (job in peers))

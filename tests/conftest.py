@@ -11,9 +11,13 @@ from naivete.kernels import jit
 ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=25, database=None,
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
     suppress_health_check=list(HealthCheck),
-)  # fmt: skip
+)
 settings.load_profile("seeded")
 
 

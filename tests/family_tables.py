@@ -25,9 +25,16 @@ WORDS = np.array(
     ]
 )
 PLAIN_KINDS = (
-    "gaussian", "lognormal", "poisson", "histogram", "categorical",
-    "bernoulli", "multinomial", "text", "date",
-)  # fmt: skip
+    "gaussian",
+    "lognormal",
+    "poisson",
+    "histogram",
+    "categorical",
+    "bernoulli",
+    "multinomial",
+    "text",
+    "date",
+)
 
 
 def table(n_rows, seed=0, blanks=0.03):

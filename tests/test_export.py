@@ -18,7 +18,7 @@ import pytest
 from family_tables import KINDS, rows_of, table
 
 from naivete import InputError, NaiveBayes
-from naivete.families.terms import Lookup
+from naivete.terms.lookup import Lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen cell")
 TYPES = {pl.String: "TEXT", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN", pl.Datetime: "TIMESTAMP"}
@@ -111,7 +111,7 @@ def awkward(model, rows):
     for term in model._model.terms():
         for feature, axis in zip(term.features, term.axes if isinstance(term, Lookup) else ()):
             if isinstance(axis, np.ndarray):
-                edges[model._model.plan.columns[feature]] += axis.tolist()
+                edges[model._model.plan.schema.columns[feature]] += axis.tolist()
     for cells in rows:
         kind = model.kinds_.get(cells.name)
         odd = {"gaussian": [1e6, -1e17, 1e140], "histogram": [-1e17, *edges[cells.name]]}.get(kind)

@@ -30,9 +30,12 @@ def train(tmp_path, examples):
         # Nothing can be made under a device, even by root.
         environment = {"HOME": os.devnull, "PATH": os.defpath}
         return subprocess.Popen(
-            [sys.executable, "-c", RUN, *words], cwd=tmp_path, env=environment,
-            stderr=subprocess.PIPE, text=True,
-        )  # fmt: skip
+            [sys.executable, "-c", RUN, *words],
+            cwd=tmp_path,
+            env=environment,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
 
     return start
 
@@ -51,7 +54,7 @@ def test_two_first_runs_at_once_and_then_no_more_compiling(train):
 def test_nowhere_to_write(train, tmp_path):
     (tmp_path / "naivete/kernels/__pycache__").write_text("A file, where the folder would go.")
     assert "Compiling" in finished(train("a.nb"))
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 @pytest.mark.parametrize(

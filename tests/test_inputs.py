@@ -64,9 +64,12 @@ def test_each_kind_equals_scipy():
     random = np.random.default_rng(0)
     y = random.integers(2, size=80)
     X = np.c_[
-        random.normal(y), random.lognormal(y), random.poisson(y + 2), random.integers(2, size=80),
+        random.normal(y),
+        random.lognormal(y),
+        random.poisson(y + 2),
+        random.integers(2, size=80),
         random.poisson(3, size=(80, 2)) + 1,
-    ]  # fmt: skip
+    ]
     kinds = ["gaussian", "lognormal", "poisson", "bernoulli", "multinomial", "multinomial"]
     model = NaiveBayes(tune=False, alpha=0, columns=dict(enumerate(kinds))).fit(X, y)
     expected = np.transpose(

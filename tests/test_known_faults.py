@@ -25,7 +25,11 @@ def plain(**settings):
         pytest.param(C, AABBB, {}, ["w", "u"], 5 / 7, id="unseen category"),
         pytest.param(C, AABBB, {}, [None, "u"], 5 / 7, id="missing at predict"),
         pytest.param(
-            [[1, 1], [1, NAN], [0, 0], [NAN, 1]], AABB, {"columns": "bernoulli"}, [1, NAN], 9 / 13,
+            [[1, 1], [1, NAN], [0, 0], [NAN, 1]],
+            AABB,
+            {"columns": "bernoulli"},
+            [1, NAN],
+            9 / 13,
             id="missing at fit",
         ),
         pytest.param(list(zip(B[:, 0], "rrrg")), AABB, {}, [2.5, "r"], 0.917243, id="mixed"),
@@ -35,15 +39,23 @@ def plain(**settings):
         pytest.param([[0], [2], [10]], list("aab"), {}, [10.01], 0, id="one-row class"),
         pytest.param(B, AABB, {}, [1e17], 0, id="far away"),
         pytest.param(
-            [[2, 0], [1, 1]], list("ab"), {"columns": "multinomial", "alpha": 0}, [1, 0], 2 / 3,
+            [[2, 0], [1, 1]],
+            list("ab"),
+            {"columns": "multinomial", "alpha": 0},
+            [1, 0],
+            2 / 3,
             id="no smoothing",
         ),
         pytest.param(
-            [["u", "u"], ["v", "v"], ["v", "v"]], list("abb"), {"alpha": 0}, ["u", "v"], 1 / 2,
+            [["u", "u"], ["v", "v"], ["v", "v"]],
+            list("abb"),
+            {"alpha": 0},
+            ["u", "v"],
+            1 / 2,
             id="impossible for all",
         ),
     ],
-)  # fmt: skip
+)
 def test_probability(X, y, settings, row, expected):
     model = plain(**settings).fit(X, y)
     why = model.explain([row])

@@ -31,7 +31,7 @@ def assert_alike(case, first, second, tolerance=1e-8):
 
 
 def test_the_cases_cover_every_family():
-    used = {block.family for case in CASES for block in model_of(case)._model.plan.blocks}
+    used = {family.name for case in CASES for family in model_of(case)._model.plan.families}
     assert used == set(FAMILIES)
 
 

@@ -24,5 +24,5 @@ def test_it_opens_whole(path):
 
 
 def test_every_family_has_a_fixture():
-    used = {block.family for path in MODELS for block in load(path)._model.plan.blocks}
+    used = {family.name for path in MODELS for family in load(path)._model.plan.families}
     assert used == set(FAMILIES)

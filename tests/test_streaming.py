@@ -17,8 +17,7 @@ from pytest import approx
 from sklearn.metrics import log_loss
 
 from naivete import NaiveBayes
-from naivete.data.files import columnar, decoding
-from naivete.training import frames
+from naivete.files import decoding
 from naivete.tuning import sample
 
 ROWS = table(12_000).select("x", "y", "z", "a", "b", "text", "label").sort("label")
@@ -28,8 +27,7 @@ PROBE = table(2000, seed=1)
 @pytest.fixture(params=["csv", "parquet", "glob", "lazy"])
 def source(request, tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "BLOCK", 60_000)
-    monkeypatch.setattr(columnar, "BATCH_CELLS", 8000)
-    monkeypatch.setattr(frames, "BATCH_CELLS", 8000)
+    monkeypatch.setattr("naivete.training.source.BATCH_CELLS", 8000)
     if request.param == "glob":
         for number, part in enumerate(ROWS.iter_slices(5000)):
             part.write_csv(tmp_path / f"{number}.csv")
@@ -52,7 +50,7 @@ def test_a_sampled_source_that_is_sorted_by_class_tunes_as_well(source, monkeypa
     best = log_loss(PROBE["label"], NaiveBayes().fit(ROWS, "label").predict_proba(PROBE))
     monkeypatch.setattr(sample, "MOST_ROWS", 1500)
     model = NaiveBayes().fit(source, "label")
-    assert 1400 < model._model.plan.tuning.rows < 1700
+    assert 1400 < model._model.plan.tuning.n_rows < 1700
     assert log_loss(PROBE["label"], model.predict_proba(PROBE)) < best + 0.06
 
 
@@ -61,7 +59,7 @@ def test_a_rare_class_in_a_large_file_is_sampled_whole(tmp_path, monkeypatch):
     rare = np.arange(100_000) % 1000 == 7
     noise = np.random.default_rng(0).normal(size=100_000)
     pl.DataFrame({"x": (noise + 3 * rare) ** 3, "label": rare * 1}).write_csv(tmp_path / "a.csv")
-    assert NaiveBayes().fit(tmp_path / "a.csv")._model.plan.tuning.rows > 2050
+    assert NaiveBayes().fit(tmp_path / "a.csv")._model.plan.tuning.n_rows > 2050
 
 
 def command(*words):
@@ -94,9 +92,11 @@ sys.exit(main.main(["predict", "m.nb", "large.csv", "-o", "out.csv"]))
 
 def test_a_full_disk_leaves_the_old_output_whole(large):
     done = subprocess.run(
-        command("predict", "m.nb", "large.csv", "-o", "out.csv"), capture_output=True, text=True,
+        command("predict", "m.nb", "large.csv", "-o", "out.csv"),
+        capture_output=True,
+        text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, 5_000_000)),
-    )  # fmt: skip
+    )
     assert (done.returncode, done.stderr.splitlines()[-1]) == (
         2,
         "naivete: error: 'out.csv': File too large.",

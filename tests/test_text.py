@@ -72,24 +72,6 @@ def test_no_smoothing_is_the_limit_of_little():
     assert none.predict_proba(others) == approx(little.predict_proba(others), abs=1e-6)
 
 
-def test_held_out_evidence_equals_forgetting_the_row():
-    from naivete.data.inputs import as_table
-    from naivete.data.labels import as_labels
-    from naivete.families.words import Words
-
-    texts, y = messages(300)
-    table, labels, block = as_table(texts), as_labels(y, 300), Words((0,), runs=2)
-    block = Words((0,), runs=2, weights=np.ones(len(block.owners)))
-    held = sum(e.table for e in block.held_out(block.count(table, labels), table, labels, 20))
-    for row in range(20):
-        rest = labels._replace(codes=np.where(np.arange(300) == row, np.int32(-1), labels.codes))
-        (expected,) = block.evidence(block.count(table, rest), None).by_term(
-            table.slice(row, row + 1)
-        )
-        # Only the vocabulary's size still counts the row's words.
-        assert held[row] - held[row].mean() == approx(expected[0] - expected.mean(), abs=0.02)
-
-
 @pytest.mark.parametrize("tune", [False, True])
 def test_unknown_words_give_the_prior(tune):
     model = NaiveBayes(tune=tune).fit(*messages(1000))

@@ -21,7 +21,6 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from naivete.data.files.reader import read_table as read_table
     from naivete.errors import DataWarning as DataWarning
     from naivete.errors import InputError as InputError
     from naivete.estimators.categorical_nb import CategoricalNB as CategoricalNB
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from naivete.estimators.gaussian_nb import GaussianNB as GaussianNB
     from naivete.estimators.naive_bayes import NaiveBayes as NaiveBayes
     from naivete.estimators.naive_bayes import load as load
+    from naivete.files.reader import read_table as read_table
 
 
 def __getattr__(name: str) -> Any:

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import naivete
-from naivete.estimators import classic, discrete, gaussian_nb
+from naivete.estimators import classic
 
 rng = np.random.default_rng(0)
 MANY_Y = rng.integers(0, 3, 40_000)
@@ -32,8 +32,7 @@ def model(request):
 
 @pytest.fixture
 def two_threads(monkeypatch):
-    for module in (classic, discrete, gaussian_nb):
-        monkeypatch.setattr(module, "CORES", 2)
+    monkeypatch.setattr(classic, "CORES", 2)
 
 
 def assert_same_inside(wrap, model, **fit_options):

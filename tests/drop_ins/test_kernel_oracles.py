@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 import naivete
-from naivete.estimators import classic, discrete, gaussian_nb
+from naivete.estimators import classic
 
 EDGES = [1, 3, 31, 32, 33, 63, 64, 65, 129]
 FORMS = DENSE | SPARSE
@@ -93,8 +93,7 @@ def test_flags_and_single_precision(name, dtype):
 
 @pairs([*PATHS, "chunked polars", "CSC repeated"])
 def test_rows_shared_among_threads(name, form, monkeypatch):
-    for module in (classic, discrete, gaussian_nb):
-        monkeypatch.setattr(module, "CORES", 3)
+    monkeypatch.setattr(classic, "CORES", 3)
     compare(name, FORMS[form], 16_001, 33, 3, blanks=0.02, weighted=True)
 
 

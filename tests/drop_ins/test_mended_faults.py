@@ -20,7 +20,11 @@ each_kind = pytest.mark.parametrize("kind", KINDS)
 # The model, its rows, their labels, a question and the answer.
 NUMERIC = {
     "missing at fit": (
-        BernoulliNB(), [[1, 1], [1, nan], [0, 0], [nan, 1]], "aabb", [1, nan], 9 / 13
+        BernoulliNB(),
+        [[1, 1], [1, nan], [0, 0], [nan, 1]],
+        "aabb",
+        [1, nan],
+        9 / 13,
     ),
     "another column's units": (GaussianNB(), np.c_[B, [-1e6, 1e6] * 2], "aabb", [1, 0], 0.99966465),
     "tiny units": (GaussianNB(), B * 1e-9, "aabb", [2.5e-9], 0.880797),
@@ -33,7 +37,7 @@ NUMERIC = {
     "no smoothing": (MultinomialNB(alpha=0), [[2, 0], [1, 1]], "ab", [1, 0], 2 / 3),
     "no smoothing, flags": (BernoulliNB(alpha=0), [[1], [1], [1], [0]], "aabb", [1], 2 / 3),
     "prior ignored": (ComplementNB(class_prior=[0.01, 0.99]), [[2, 1], [1, 2]], "ab", [1, 1], 0.01),
-}  # fmt: skip
+}
 CATEGORIES = {
     "unseen string": (CategoricalNB(), C, "aabbb", ["w", "u"], 5 / 7),
     "unseen code": (CategoricalNB(), np.array(C) == "v", "aabbb", [2, 0], 5 / 7),

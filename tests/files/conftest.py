@@ -1,7 +1,7 @@
 import pytest
 
 from naivete import read_table
-from naivete.data.files import decoding, delimited
+from naivete.files import decoding, delimited
 
 
 @pytest.fixture
@@ -28,4 +28,4 @@ def small_blocks(monkeypatch):
     """A few hundred rows then take the path of a large file, and kinds come from the first."""
     monkeypatch.setattr(decoding, "BLOCK", 1024)
     monkeypatch.setattr(delimited, "_ENDING", 64)
-    monkeypatch.setattr("naivete.data.files.reader.LOOK", 100)
+    monkeypatch.setattr("naivete.files.reader.DECIDING_CELLS", 100)

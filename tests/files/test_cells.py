@@ -107,7 +107,10 @@ def test_it_says_what_it_decided(naivete, save):
     for decision in (
         "semicolon-separated, 1 title line skipped, header on line 3, decimal comma, dates "
         "day-first",
-        "Left out 1 empty row", "Left out 1 row with no label", "Target: 'y'",
-        "read 'us' as 'US'", "date: 'on'",
-    ):  # fmt: skip
+        "Left out 1 empty row",
+        "Left out 1 row with no label",
+        "Target: 'y'",
+        "read 'us' as 'US'",
+        "date: 'on'",
+    ):
         assert decision in said

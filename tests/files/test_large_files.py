@@ -5,10 +5,10 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from naivete.data.files.delimited import DelimitedFile
-from naivete.data.files.options import Expected, Options
-from naivete.data.files.reader import Reader
 from naivete.errors import InputError
+from naivete.files.delimited import DelimitedFile
+from naivete.files.options import Expected, Options
+from naivete.files.reader import Reader
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 

@@ -6,9 +6,14 @@ import pytest
 from naivete import load, read_table
 
 NAMES = [
-    "iris.data", "house-votes-84.data", "ecoli.data", "winequality-red.csv", "credit.a.arff",
-    "penguins.csv", "telco-churn.sample.csv",
-]  # fmt: skip
+    "iris.data",
+    "house-votes-84.data",
+    "ecoli.data",
+    "winequality-red.csv",
+    "credit.a.arff",
+    "penguins.csv",
+    "telco-churn.sample.csv",
+]
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import gzip
 
 import pytest
 
-from naivete.data.files import decoding
+from naivete.files import decoding
 
 ARFF = "@relation r\n@attribute a real\n@attribute y {x,z}\n"
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from naivete import read_table
-from naivete.data.files.writer import write_frames
+from naivete.files.writer import write_frames
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 

@@ -4,6 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from naivete import __version__
+from naivete.data.kinds import KINDS
 from naivete.errors import InputError
 
 _DATA = (
@@ -37,10 +38,11 @@ def parser() -> argparse.ArgumentParser:
         )
 
     train = command(
-        "train", "learn a model from labelled data",
+        "train",
+        "learn a model from labelled data",
         "churn.csv --target Churn -o churn.nb",
         "'logs/*.parquet' --kind zip=categorical --cost yes:no=5 -o model.nb",
-    )  # fmt: skip
+    )
     train.add_argument(
         "data",
         nargs="+",
@@ -55,10 +57,11 @@ def parser() -> argparse.ArgumentParser:
     _add_file_options(train)
 
     predict = command(
-        "predict", "label new rows, with each class's probability",
+        "predict",
+        "label new rows, with each class's probability",
         "churn.nb new.csv --keep customerID -o scored.csv",
         "churn.nb tenure=3 Contract=Month-to-month",
-    )  # fmt: skip
+    )
     _add_model(predict)
     predict.add_argument(
         "data",
@@ -85,10 +88,11 @@ def parser() -> argparse.ArgumentParser:
     _add_file_options(predict)
 
     explain = command(
-        "explain", "print the evidence for and against one row's prediction",
+        "explain",
+        "print the evidence for and against one row's prediction",
         "churn.nb new.csv --row 12",
         "churn.nb tenure=3 Contract=Month-to-month",
-    )  # fmt: skip
+    )
     _add_model(explain)
     explain.add_argument("data", nargs="+", metavar="DATA | COL=VALUE", help="files, or a question")
     explain.add_argument(
@@ -101,10 +105,11 @@ def parser() -> argparse.ArgumentParser:
     _add_file_options(explain)
 
     evaluate = command(
-        "evaluate", "measure accuracy and probabilities against the majority-class baseline",
+        "evaluate",
+        "measure accuracy and probabilities against the majority-class baseline",
         "churn.csv --target Churn",
         "held-out.csv --model churn.nb --json",
-    )  # fmt: skip
+    )
     evaluate.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
     how = evaluate.add_mutually_exclusive_group()
     how.add_argument(
@@ -157,14 +162,17 @@ def parser() -> argparse.ArgumentParser:
     )
 
     report = command(
-        "report", "write one HTML page: how good the model is, what drives it, and a what-if form",
+        "report",
+        "write one HTML page: how good the model is, what drives it, and a what-if form",
         "churn.nb held-out.csv -o report.html",
-    )  # fmt: skip
+    )
     _add_model(report)
     report.add_argument(
-        "data", nargs="*", metavar="DATA",
+        "data",
+        nargs="*",
+        metavar="DATA",
         help="labelled rows to measure on; the training data itself is cross-validated",
-    )  # fmt: skip
+    )
     report.add_argument("-o", "--output", required=True, metavar="OUT", help="the page to write")
     _add_costs(report)
     report.set_defaults(prior=[])
@@ -172,10 +180,11 @@ def parser() -> argparse.ArgumentParser:
     _add_file_options(report)
 
     export = command(
-        "export", "write the model as one SQL query, or as ONNX",
+        "export",
+        "write the model as one SQL query, or as ONNX",
         "churn.nb --sql postgres --table customers --keep customerID",
         "churn.nb --onnx -o churn.onnx",
-    )  # fmt: skip
+    )
     _add_model(export)
     form = export.add_mutually_exclusive_group(required=True)
     form.add_argument("--sql", metavar="DIALECT", help="sqlite, duckdb or postgres")
@@ -190,16 +199,22 @@ def parser() -> argparse.ArgumentParser:
 
 def _add_keep(command: Any) -> None:
     command.add_argument(
-        "--keep", action="append", default=[], metavar="COL",
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COL",
         help="copy this input column to the output (repeatable)",
-    )  # fmt: skip
+    )
 
 
 def _add_costs(command: Any) -> None:
     command.add_argument(
-        "--cost", action="append", default=[], metavar="TRUE:PREDICTED=COST",
+        "--cost",
+        action="append",
+        default=[],
+        metavar="TRUE:PREDICTED=COST",
         help="the cost of one mistake; others cost 1 (repeatable)",
-    )  # fmt: skip
+    )
 
 
 def _add_model(command: Any) -> None:
@@ -208,10 +223,11 @@ def _add_model(command: Any) -> None:
 
 def _add_labels(command: Any) -> None:
     command.add_argument(
-        "--target", metavar="COL",
+        "--target",
+        metavar="COL",
         help="the column of labels (default: the model's; else the one called class, label or "
         "target; else the last)",
-    )  # fmt: skip
+    )
     command.add_argument("--weight", metavar="COL", help="a column of row weights")
 
 
@@ -228,10 +244,12 @@ def _add_model_options(command: Any) -> None:
         "--like", metavar="MODEL", help="reuse this model's plan, so that the two can merge"
     )
     group.add_argument(
-        "--kind", action="append", default=[], metavar="COL=KIND",
-        help="gaussian, lognormal, poisson, histogram, categorical, bernoulli, multinomial, text, "
-        "date or ignore (repeatable)",
-    )  # fmt: skip
+        "--kind",
+        action="append",
+        default=[],
+        metavar="COL=KIND",
+        help=f"one of {', '.join(KINDS)} (repeatable)",
+    )
     group.add_argument(
         "--prior",
         action="append",

@@ -9,10 +9,10 @@ from filelock import FileLock
 
 from naivete.cli.console import say
 from naivete.cli.settings import labelled_files, say_what_was_read, training_job
-from naivete.data.files.output import check_destination
 from naivete.errors import counted, listed, shown
 from naivete.model.file import load_model, save_model
 from naivete.model.model import Model
+from naivete.output import check_destination
 from naivete.training import fit
 
 
@@ -23,7 +23,7 @@ def train(arguments: Namespace) -> None:
     save_model(model, arguments.output)
     say_what_was_read(source)
     by_kind = defaultdict(list)
-    for name, kind in zip(model.plan.columns, model.plan.kinds):
+    for name, kind in zip(model.plan.schema.columns, model.plan.schema.kinds):
         by_kind[kind].append(name)
     say(*(f"  {kind}: {listed(names)}" for kind, names in by_kind.items()))
     _say_saved(model, arguments.output)
@@ -50,7 +50,7 @@ def merge(arguments: Namespace) -> None:
 
 def _say_saved(model: Model, path: str) -> None:
     rows, classes = (
-        counted(model.tally.weights.sum(), "row"),
+        counted(model.tally.class_count.sum(), "row"),
         counted(len(model.tally.classes), "class"),
     )
     say(f"Saved {shown(path)}: {rows}, {classes}. {model.plan.description()}")

@@ -15,10 +15,16 @@ from naivete.cli.console import say
 from naivete.errors import DataWarning, InputError, MissingExtra, shown
 
 _HOMES = {
-    "train": "learning", "update": "learning", "merge": "learning",
-    "predict": "predicting", "explain": "predicting", "evaluate": "inspecting",
-    "show": "inspecting", "report": "publishing", "export": "publishing",
-}  # fmt: skip
+    "train": "learning",
+    "update": "learning",
+    "merge": "learning",
+    "predict": "predicting",
+    "explain": "predicting",
+    "evaluate": "inspecting",
+    "show": "inspecting",
+    "report": "publishing",
+    "export": "publishing",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -66,9 +72,11 @@ def _run(argv: list[str]) -> None:
         top.print_help()
         return
     module = import_module(f"naivete.cli.{_HOMES[arguments.command]}")
-    from naivete.kernels.jit import announcing
+    from naivete.kernels.jit import on_slow_compilation
 
-    with announcing(lambda: say("Compiling for this machine. Later runs reuse the result.")):
+    with on_slow_compilation(
+        lambda: say("Compiling for this machine. Later runs reuse the result.")
+    ):
         getattr(module, arguments.command)(arguments)
 
 

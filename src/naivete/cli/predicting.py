@@ -13,21 +13,21 @@ from naivete.cli.console import print_text, say
 from naivete.cli.progress import progress
 from naivete.cli.questions import headings, question, row_of
 from naivete.cli.settings import file_options
-from naivete.data.files.formats import NoFile
-from naivete.data.files.output import check_destination
-from naivete.data.files.reader import Reader
-from naivete.data.files.writer import format_of, write_frames
 from naivete.data.labels import probability_names
 from naivete.data.names import position_of
-from naivete.data.table import Doubts, Table
+from naivete.data.table import SkippedCells, Table
 from naivete.errors import InputError, listed
+from naivete.files.for_model import reader_for
+from naivete.files.formats import NoFile
+from naivete.files.reader import Reader
+from naivete.files.writer import format_of, write_frames
 from naivete.insight.explanation import explanation_of
 from naivete.model.file import load_model
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
-from naivete.training.files import reader_for
+from naivete.output import check_destination
 
-_SCORES_AT_ONCE = 2**22
+_SCORES_AT_ONCE = 2**22  # 32 MB.
 
 
 def predict(arguments: Namespace) -> None:
@@ -83,16 +83,16 @@ def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.Dat
     reader.keep(kept)
     if arguments.output or not sys.stdout.isatty():  # Rows on the screen are progress enough.
         reader.on_progress = progress
-    doubts, n_rows = Doubts(), 0
-    n_terms = sum(len(block.members) for block in model.plan.blocks) if arguments.reasons else 0
+    skipped, n_rows = SkippedCells(), 0
+    n_terms = sum(len(term.members) for term in model.scorer().terms) if arguments.reasons else 0
     step = max(1, _SCORES_AT_ONCE // len(model.scorer().classes) // (1 + n_terms))
     for table, written in reader.tables():
         for start in range(0, table.n_rows, step):
-            predictions = model.answer(table.slice(start, start + step), how, doubts)
+            predictions = model.answer(table.slice(start, start + step), how, skipped)
             yield _beside(written[kept].slice(start, step) if kept else pl.DataFrame(), predictions)
         n_rows += table.n_rows
     say(*reader.account())
-    doubts.report(n_rows)
+    skipped.report(n_rows)
 
 
 def _beside(kept: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:

@@ -7,10 +7,10 @@ from argparse import Namespace
 from naivete import export as exports
 from naivete.cli.console import say
 from naivete.cli.settings import labelled_files, say_what_was_read, with_decisions
-from naivete.data.files.output import check_destination, replacing
 from naivete.errors import InputError, needing, printable, shown
 from naivete.insight.evaluation import evaluate_fairly
 from naivete.model.file import load_model
+from naivete.output import check_destination, replacing
 
 
 def report(arguments: Namespace) -> None:

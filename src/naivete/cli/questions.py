@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from naivete.cli.console import say
-from naivete.data.files.options import Options
-from naivete.data.files.question import Question
 from naivete.data.names import position_of, positions_of
 from naivete.errors import InputError, shown
+from naivete.files.for_model import reader_for
+from naivete.files.options import Options
+from naivete.files.question import Question
 from naivete.model.model import Model
-from naivete.training.files import reader_for
 
 
 def headings(model: Model) -> list[str]:
-    return list(map(model.plan.heading, range(len(model.plan.columns))))
+    return list(map(model.plan.schema.heading, range(len(model.plan.schema.columns))))
 
 
 def question(words: Sequence[str], model: Model) -> Question | None:
@@ -42,10 +42,10 @@ def row_of(asked: Question, model: Model, options: Options) -> dict[Any, Any]:
     """The values, read as the training file's were."""
     reader, row = reader_for(model, asked, options), {}
     table, _ = next(reader.tables())
-    columns = dict(zip(headings(model), model.plan.columns))
+    columns = dict(zip(headings(model), model.plan.schema.columns))
     for at, name in enumerate(map(str, table.names)):
         (value,) = table.column(at).cells()
-        spelling = reader.readings[name].spelling
+        spelling = reader.formats[name].spelling
         if spelling and value is not None and positions_of([value], [*spelling.known]) == [None]:
             say(f"{shown(name)} was never {shown(value)} in training, so that is no evidence.")
         row[columns[name]] = value

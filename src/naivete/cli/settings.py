@@ -7,15 +7,15 @@ from typing import Any
 
 from naivete.cli.console import say
 from naivete.cli.progress import progress
-from naivete.data.files.options import Options
 from naivete.data.labels import as_classes
 from naivete.data.names import position_of
 from naivete.errors import InputError, shown
+from naivete.files.options import Options
+from naivete.files.sources import Files, files_for, training_files
 from naivete.model.file import load_model
 from naivete.model.model import Model
 from naivete.model.plan import Plan
 from naivete.model.settings import TEXTBOOK, Settings
-from naivete.training.files import Files, files_for, training_files
 
 
 def file_options(arguments: Namespace) -> Options:

@@ -1,1 +1,1 @@
-"""Frames, arrays and files in; typed columns out."""
+"""Frames and arrays as typed columns, and the schema that says what their cells mean."""

@@ -12,7 +12,11 @@ from numpy import ndarray
 from naivete.data.numbers import address_of
 from naivete.data.values import plain
 from naivete.errors import InputError
-from naivete.kernels.jit import kernel
+from naivete.kernels.coding import code_cells
+from naivete.kernels.hashing import enlarged, grown, hash_table
+
+_FIRST_CODES = 127  # Room in the hash table at first: enough for most columns, and quick to clear.
+_ROWS_PER_OBJECT = 16  # With fewer, coding the addresses first would not pay.
 
 
 class Coded(NamedTuple):
@@ -24,6 +28,9 @@ class Coded(NamedTuple):
     def translated(self, meanings: Sequence[Any], blank: Any, dtype: Any) -> ndarray:
         """One meaning per row, given one for each distinct value."""
         return np.array([*meanings, blank], dtype=dtype).take(self.codes)
+
+    def cells(self) -> list[Any]:
+        return self.translated(self.values, None, object).tolist()
 
 
 def code_objects(cells: Sequence[Any]) -> Coded:
@@ -45,11 +52,12 @@ def code_array(array: ndarray) -> Coded:
     if array.dtype == object:
         # Rows mostly share a few objects, so their addresses nearly do for their values.
         memory = (ctypes.c_ssize_t * len(array)).from_address(address_of(array))
-        found = _code_bytes(np.ctypeslib.as_array(memory), most=max(64, len(array) // 16))
-        if found is None:
+        most = max(_FIRST_CODES, len(array) // _ROWS_PER_OBJECT)
+        if (found := _code_bytes(np.ctypeslib.as_array(memory), most)) is None:
             return code_objects(array.tolist())
-        inner = code_objects(array[found[1]].tolist())
-        return Coded(inner.codes.take(found[0]), inner.values)
+        codes, firsts = found
+        objects = code_objects(array[firsts].tolist())
+        return Coded(objects.codes.take(codes), objects.values)
     codes, firsts = code_keys(array)
     values = array[firsts].tolist()
     return Coded(codes, values) if array.dtype.kind in "iub" else tidied(codes, values)
@@ -72,49 +80,12 @@ def tidied(codes: ndarray, values: list[Any]) -> Coded:
 def _code_bytes(array: ndarray, most: int) -> tuple[ndarray, ndarray] | None:
     """Codes, and the first row of each; None if there are over `most` distinct cells."""
     size = next(size for size in (8, 4, 1) if array.itemsize % size == 0)
-    words = array.view(f"u{size}").reshape(len(array), -1)
-    codes, room = np.empty(len(array), np.int32), 64
-    while True:
-        firsts = np.empty(room, np.int64)
-        found = _hash_rows(words, codes, firsts, *np.zeros((2, 4 * room), np.int32))
-        if found >= 0:
-            return codes, firsts[:found]
-        if room >= most:
+    cells = array.view(f"u{size}").reshape(len(array), -1)
+    table = hash_table(cells.dtype, _FIRST_CODES, key_length=cells.shape[1])
+    codes, firsts, done = np.empty(len(array), np.int32), np.empty(len(table.ends), np.int64), 0
+    while (done := code_cells(cells, done, table, codes, firsts)) < len(array):
+        if table.n_keys >= most:
             return None
-        room *= 16
-
-
-@kernel
-def _hash_rows(
-    words: ndarray, codes: ndarray, firsts: ndarray, slots: ndarray, small: ndarray
-) -> int:
-    """Open addressing. Returns the number of distinct rows, or -1 when `firsts` is full."""
-    found, mask, width = 0, len(slots) - 1, words.shape[1]
-    for i in range(len(words)):
-        # Small whole numbers, as most labels are, skip the hashing once they have been met.
-        is_small = width == 1 and words[i, 0] < len(small)
-        if is_small and small[words[i, 0]]:
-            codes[i] = small[words[i, 0]] - 1
-            continue
-        mixed = np.uint64(0)
-        for w in range(width):
-            mixed = (mixed ^ words[i, w]) * np.uint64(0x9E3779B97F4A7C15)
-            mixed ^= mixed >> np.uint64(32)
-        slot = np.int64((mixed * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & mask
-        while slots[slot]:
-            first, w = firsts[slots[slot] - 1], 0
-            while w < width and words[first, w] == words[i, w]:
-                w += 1
-            if w == width:
-                break
-            slot = (slot + 1) & mask
-        if not slots[slot]:
-            if found == len(firsts):
-                return -1
-            firsts[found] = i
-            found += 1
-            slots[slot] = found
-        codes[i] = slots[slot] - 1
-        if is_small:
-            small[words[i, 0]] = slots[slot]
-    return found
+        table = enlarged(table, cells.shape[1])
+        firsts = grown(firsts, len(table.ends))
+    return codes, firsts[: table.n_keys]

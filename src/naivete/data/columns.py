@@ -12,10 +12,11 @@ from naivete.data.values import plain
 from naivete.errors import InputError
 
 Rows = slice | ndarray
+_FEW_ROWS = 200  # A call into polars costs as much as coding this many cells in Python.
 
 
 class Column(ABC):
-    # "number" and "moment" where the dtype says so, "category" where the user did, "words" where
+    # "number" and "datetime" where the dtype says so, "category" where the user did, "words" where
     # a file's reader has found no numbers, else "other".
     holds = "other"
     # The column's own memory, if it is plain numbers.
@@ -34,7 +35,7 @@ class Column(ABC):
         """Numbers with NaN for blanks, or None where cells must be read one by one."""
         return self.array
 
-    def moments(self) -> ndarray | None:
+    def datetimes(self) -> ndarray | None:
         """Local datetime64 values, or None where cells must be read one by one."""
         return None
 
@@ -46,7 +47,7 @@ class ArrayColumn(Column):
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
         elif values.dtype.kind == "M":
-            values, self.holds = values.astype("datetime64[us]", copy=False), "moment"
+            values, self.holds = values.astype("datetime64[us]", copy=False), "datetime"
         self.values = values
         if values.dtype.kind in "fiub":
             self.array = values
@@ -61,8 +62,8 @@ class ArrayColumn(Column):
     def cells(self) -> list[Any]:
         return self.values.tolist()
 
-    def moments(self) -> ndarray | None:
-        return self.values if self.holds == "moment" else None
+    def datetimes(self) -> ndarray | None:
+        return self.values if self.holds == "datetime" else None
 
 
 class ListColumn(Column):
@@ -98,7 +99,7 @@ class CodedColumn(Column):
         return self.values
 
     def cells(self) -> list[Any]:
-        return self.values.translated(self.values.values, None, object).tolist()
+        return self.values.cells()
 
 
 class PolarsColumn(Column):
@@ -116,7 +117,7 @@ class PolarsColumn(Column):
             if series.n_chunks() == 1 and not series.has_nulls():
                 self.array = self.numbers()
         elif dtype in (pl.Date, pl.Datetime):
-            self.holds = "moment"
+            self.holds = "datetime"
         elif dtype in (pl.Categorical, pl.Enum, pl.Boolean):
             self.holds = "category"
 
@@ -131,7 +132,7 @@ class PolarsColumn(Column):
         series = self.series
         if self.array is not None:
             return code_array(self.array)
-        if len(series) < 200 or series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        if len(series) < _FEW_ROWS or series.dtype not in (pl.String, pl.Categorical, pl.Enum):
             if series.dtype.is_float() or (series.dtype == pl.Boolean and not series.has_nulls()):
                 return code_array(series.to_numpy())
             return code_objects(series.to_list())
@@ -149,8 +150,8 @@ class PolarsColumn(Column):
         wide = str(self.series.dtype).endswith("128")
         return (self.series.cast(float) if wide else self.series).to_numpy()
 
-    def moments(self) -> ndarray | None:
-        if self.holds != "moment":
+    def datetimes(self) -> ndarray | None:
+        if self.holds != "datetime":
             return None
         zoned = getattr(self.series.dtype, "time_zone", None)
         local = self.series.dt.replace_time_zone(None) if zoned else self.series

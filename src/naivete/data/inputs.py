@@ -17,6 +17,7 @@ from naivete.data.values import plain
 from naivete.errors import InputError, counted, listed
 
 _NUMBERS = {float, int, np.float64, np.float32, np.int64, np.int32}
+_STRETCH_CELLS = 20_000  # So many Python objects fit a second-level cache.
 _FEW_CELLS = 50_000  # Copying this many costs less than visiting the columns one by one.
 
 
@@ -86,22 +87,26 @@ def _from_rows(rows: list[Any]) -> Table:
         if not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
             raise InputError("X mixes dicts with other rows. Give every row in the same form.")
         names, cells = _cells_of_dicts(rows)
-        columns = _dealt(cells, len(names))
+        columns = _columns_of(cells, len(names))
         table = ColumnTable(columns, len(rows), names)
         table.from_dicts = True
         return table
     if isinstance(first, str) or not hasattr(first, "__len__"):
         return _from_series(ListColumn(rows), len(rows))
-    usual = set(map(type, rows)) <= {list, tuple} and len(set(map(len, rows))) == 1
-    for number, row in enumerate(() if usual else rows, start=1):
+    if not (set(map(type, rows)) <= {list, tuple} and len(set(map(len, rows))) == 1):
+        _check_lengths(rows)
+    columns = _columns_of(chain.from_iterable(rows), len(first))
+    return ColumnTable(columns, len(rows), getattr(first, "_fields", None))
+
+
+def _check_lengths(rows: list[Any]) -> None:
+    for number, row in enumerate(rows, start=1):
         size = 1 if isinstance(row, str) or not hasattr(row, "__len__") else len(row)
-        if size != len(first):
+        if size != len(rows[0]):
             raise InputError(
-                f"Row {number} has {counted(size, 'cell')}, but row 1 has {len(first)}. "
+                f"Row {number} has {counted(size, 'cell')}, but row 1 has {len(rows[0])}. "
                 "Use None for a missing cell."
             )
-    columns = _dealt(chain.from_iterable(rows), len(first))
-    return ColumnTable(columns, len(rows), getattr(first, "_fields", None))
 
 
 def _cells_of_dicts(rows: list[Any]) -> tuple[tuple[Name, ...], Iterable[Any]]:
@@ -114,10 +119,10 @@ def _cells_of_dicts(rows: list[Any]) -> tuple[tuple[Name, ...], Iterable[Any]]:
     return names, chain.from_iterable(map(row.get, names) for row in rows)
 
 
-def _dealt(cells: Iterable[Any], width: int) -> list[Column]:
+def _columns_of(cells: Iterable[Any], width: int) -> list[Column]:
     """Columns, from cells row by row. Typing a stretch at a time keeps its objects in cache."""
     cells, parts = iter(cells), list[list[Any]]([] for _ in range(width))
-    while stretch := list(islice(cells, width * max(16, 20_000 // max(1, width)))):
+    while stretch := list(islice(cells, width * max(16, _STRETCH_CELLS // max(1, width)))):
         for at, own in enumerate(parts):
             own.append(_as_numbers(stretch[at::width]))
     return [

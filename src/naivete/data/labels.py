@@ -9,30 +9,36 @@ from numpy import ndarray
 from naivete.data.columns import Column, Rows, as_column
 from naivete.data.values import filled, in_order
 from naivete.errors import InputError, counted, listed, shown
-from naivete.kernels.jit import kernel
+from naivete.kernels.coding import assign_classes, count_classes
 
 MOST_CLASSES = 100_000
+_LARGEST_WEIGHT = 1e100  # Weighted sums of squares then stay finite.
 UNWEIGHTED = np.empty(0)
 
 
 class Labels(NamedTuple):
     classes: tuple[Any, ...]  # In order.
     codes: ndarray  # Each row's place in `classes`, as int32; -1 leaves the row out.
-    weights: ndarray = UNWEIGHTED  # Empty when every row counts once.
-    unlabelled: int = 0
+    sample_weight: ndarray = UNWEIGHTED  # Empty when every row counts once.
+    unlabelled: int = 0  # The rows that were left out for want of a label.
 
     def take(self, rows: Rows) -> "Labels":
-        weights = self.weights[rows] if len(self.weights) else UNWEIGHTED
+        weights = self.sample_weight[rows] if len(self.sample_weight) else UNWEIGHTED
         return Labels(self.classes, self.codes[rows], weights)
 
-    def totals(self) -> ndarray:
-        """Each class's weight."""
-        totals = np.zeros(len(self.classes))
-        _add_weights(self.codes, self.weights, totals)
-        return totals
+    def class_count(self) -> ndarray:
+        """Each class's rows, by weight."""
+        class_count = np.zeros(len(self.classes))
+        count_classes(self.codes, self.sample_weight, class_count)
+        return class_count
+
+    def without(self, rows: ndarray) -> "Labels":
+        """With the rows of that mask left out."""
+        return self._replace(codes=np.where(rows, np.int32(-1), self.codes))
 
     def row_weights(self) -> ndarray:
-        return self.weights if len(self.weights) else np.ones(len(self.codes))
+        """`sample_weight`, written out even where every row counts once."""
+        return self.sample_weight if len(self.sample_weight) else np.ones(len(self.codes))
 
     def among(self, classes: tuple[Any, ...]) -> "Labels":
         """The same rows, numbered by other classes. Rows of a class not there are left out."""
@@ -46,7 +52,9 @@ class Labels(NamedTuple):
         """Without the classes that have no weight."""
         if self.codes.min(initial=0) >= 0:
             return self
-        return self.among(tuple(c for c, total in zip(self.classes, self.totals()) if total > 0))
+        return self.among(
+            tuple(c for c, total in zip(self.classes, self.class_count()) if total > 0)
+        )
 
 
 def as_labels(
@@ -69,8 +77,8 @@ def as_labels(
     classes = as_classes(list(dict.fromkeys(values)))
     index = {label: code for code, label in enumerate(classes)}
     places = np.array([*(index.get(value, -1) for value in values), -1], np.int32)
-    codes, weights = np.empty(n_rows, np.int32), as_weights(weights, n_rows, first_row)
-    unlabelled = _renumber(raw.astype(np.int32, copy=False), places, weights, codes)
+    codes, weights = np.empty(n_rows, np.int32), as_sample_weight(weights, n_rows, first_row)
+    unlabelled = assign_classes(raw.astype(np.int32, copy=False), places, weights, codes)
     return Labels(classes, codes, weights, unlabelled)
 
 
@@ -90,7 +98,7 @@ def as_classes(values: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(in_order(labels))
 
 
-def as_weights(weights: Any, n_rows: int, first_row: int = 0) -> ndarray:
+def as_sample_weight(weights: Any, n_rows: int, first_row: int = 0) -> ndarray:
     if weights is None:
         return UNWEIGHTED
     try:
@@ -103,12 +111,11 @@ def as_weights(weights: Any, n_rows: int, first_row: int = 0) -> ndarray:
         raise InputError(
             f"Sample weights have shape {array.shape}; give one for each of {n_rows} rows."
         )
-    if n_rows and not (array.min() >= 0 and array.max() < 1e100):
-        row = int(np.argmin((array >= 0) & (array < 1e100)))
+    if n_rows and not (array.min() >= 0 and array.max() < _LARGEST_WEIGHT):
+        row = int(np.argmin((array >= 0) & (array < _LARGEST_WEIGHT)))
         raise InputError(
             f"Row {first_row + row + 1} has the weight {array[row]}. Sample weights must be "
-            f"finite, below "
-            "1e100 and not negative."
+            "finite, below 1e100 and not negative."
         )
     return array
 
@@ -127,21 +134,3 @@ def probability_names(classes: Sequence[Any]) -> list[str]:
     """p_<class>, with quotes where 1 and '1' would otherwise share a name."""
     clash = len(set(map(str, classes))) < len(classes)
     return [f"p_{label!r}" if clash else f"p_{label}" for label in classes]
-
-
-@kernel
-def _renumber(raw: ndarray, places: ndarray, weights: ndarray, codes: ndarray) -> int:
-    unlabelled = 0
-    for i in range(len(raw)):
-        code = places[raw[i]]
-        weightless = len(weights) > 0 and weights[i] == 0
-        unlabelled += code < 0 and not weightless
-        codes[i] = -1 if weightless else code
-    return unlabelled
-
-
-@kernel
-def _add_weights(codes: ndarray, weights: ndarray, totals: ndarray) -> None:
-    for i in range(len(codes)):
-        if codes[i] >= 0:
-            totals[codes[i]] += weights[i] if len(weights) else 1.0

@@ -1,4 +1,4 @@
-"""A block of numeric columns as kernels read it: dense or sparse, and never copied."""
+"""Numeric columns as kernels read it: dense or sparse, and never copied."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,13 +7,21 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.errors import InputError
-from naivete.kernels.jit import kernel
 from naivete.kernels.lanes import WIDE
-from naivete.kernels.memory import ACROSS, ADDRESS, DTYPE, DTYPE_CODES, STEP
+from naivete.kernels.sparse import SparseLines, find_row
+from naivete.kernels.tiles import (
+    ADDRESS,
+    DTYPE,
+    DTYPE_CODES,
+    LAYOUT_FIELDS,
+    ROW_STRIDE,
+    describe_matrix,
+)
 
 Test = Callable[[ndarray], ndarray]
 Cell = tuple[int, int, float]  # row, column, value
-SINGLE = np.dtype(np.float32)
+FLOAT32 = np.dtype(np.float32)
+MALFORMED = "The sparse matrix has an entry outside its shape. Build it again."
 
 
 def readable(array: ndarray) -> ndarray:
@@ -27,7 +35,7 @@ def address_of(array: ndarray) -> int:
 
 def _layout_of(columns: Sequence[ndarray]) -> ndarray:
     fields = [(address_of(c), c.strides[0], DTYPE_CODES[c.dtype], 0) for c in columns]
-    return np.array(fields, dtype=np.int64).reshape(-1, 4)
+    return np.array(fields, dtype=np.int64).reshape(-1, LAYOUT_FIELDS)
 
 
 class Dense:
@@ -40,8 +48,8 @@ class Dense:
 
     @classmethod
     def of_matrix(cls, matrix: ndarray) -> "Dense":
-        layout = np.empty((matrix.shape[1], 4), np.int64)
-        _lay_out(matrix, DTYPE_CODES[matrix.dtype], layout)
+        layout = np.empty((matrix.shape[1], LAYOUT_FIELDS), np.int64)
+        describe_matrix(matrix, DTYPE_CODES[matrix.dtype], layout)
         return cls(matrix.T, layout, len(matrix))
 
     @classmethod
@@ -50,13 +58,13 @@ class Dense:
         return cls(columns, _layout_of(columns), len(columns[0]))
 
     @property
-    def single(self) -> bool:
+    def is_float32(self) -> bool:
         """Whether every column is float32."""
-        return set(self.layout[:, DTYPE].tolist()) == {DTYPE_CODES[SINGLE]}
+        return set(self.layout[:, DTYPE].tolist()) == {DTYPE_CODES[FLOAT32]}
 
     def slice(self, start: int, stop: int) -> "Dense":
         layout = self.layout.copy()
-        layout[:, ADDRESS] += start * layout[:, STEP]
+        layout[:, ADDRESS] += start * layout[:, ROW_STRIDE]
         return Dense(self.columns, layout, stop - start, self.top + start)
 
     def column(self, index: int) -> ndarray:
@@ -76,15 +84,6 @@ class Dense:
         return min(hits, default=None)
 
 
-@kernel
-def _lay_out(matrix: ndarray, dtype: int, layout: ndarray) -> None:
-    """Compiled for each dtype, but tiny. Asking NumPy for an address costs more than a row."""
-    address, (down, across) = np.int64(matrix.ctypes.data), matrix.strides
-    for j in range(len(layout)):
-        layout[j, ADDRESS], layout[j, STEP], layout[j, DTYPE] = address + j * across, down, dtype
-        layout[j, ACROSS] = across if 0 < across < down else 0
-
-
 class Sparse:
     """Rows of a CSR matrix: row i has the entries from starts[i] up to stops[i].
 
@@ -99,27 +98,31 @@ class Sparse:
         self.layout = _layout_of([source.indices, source.data])
         if self.by_column:
             self.starts, self.stops = np.empty((2, source.shape[1]), np.int64)
-            entries = source.indptr, source.indices, source.shape[0]
-            if not (
-                _find_rows(*entries, top, self.starts)
-                and _find_rows(*entries, top + n_rows, self.stops)
-            ):
-                raise InputError(
-                    "The sparse matrix has an entry outside its shape. Build it again."
-                )
+            for row, found in ((top, self.starts), (top + n_rows, self.stops)):
+                if not find_row(source.indptr, source.indices, source.shape[0], row, found):
+                    raise InputError(MALFORMED)
         else:
             bounds = source.indptr[top : top + n_rows + 1].astype(np.int64)
             self.starts, self.stops = bounds[:-1], bounds[1:]
 
     @property
-    def single(self) -> bool:
-        return self.source.dtype == SINGLE
+    def is_float32(self) -> bool:
+        return self.source.dtype == FLOAT32
 
-    def entries(self) -> tuple[ndarray, ...]:
-        """What a kernel needs to call `read_entries`, with room for the longest row."""
+    def lines(self) -> SparseLines:
+        """As kernels take it."""
         room = int((self.stops - self.starts).max(initial=0)) + WIDE
-        places = np.zeros(self.source.shape[not self.by_column], np.int32)
-        return self.layout, self.starts, self.stops, np.empty(room), np.empty(room), places
+        n_indices = self.n_rows if self.by_column else self.source.shape[1]
+        return SparseLines(
+            layout=self.layout,
+            starts=self.starts,
+            stops=self.stops,
+            first_index=self.top if self.by_column else 0,
+            n_indices=n_indices,
+            indices=np.empty(room),
+            values=np.empty(room),
+            positions=np.zeros(n_indices, np.int32),
+        )
 
     def scipy(self) -> Any:
         return self.source[self.top : self.top + self.n_rows].tocsr()
@@ -135,19 +138,3 @@ class Sparse:
         if not (hits := np.flatnonzero(test(cells.data.astype(np.float64)))).size:
             return None
         return int(cells.row[hits[0]]), int(cells.col[hits[0]]), cells.data[hits[0]].item()
-
-
-@kernel
-def _find_rows(bounds: ndarray, rows: ndarray, height: int, row: int, found: ndarray) -> bool:
-    """In each column, the first entry at or below that row. False if one is outside the matrix."""
-    for j in range(len(found)):
-        low, high = np.int64(bounds[j]), np.int64(bounds[j + 1])
-        if low < high and (rows[low] < 0 or rows[high - 1] >= height):
-            return False
-        if low < high and rows[high - 1] < row:
-            low = high
-        while low < high and rows[low] < row:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if rows[middle] < row else (low + 1, middle)
-        found[j] = low
-    return True

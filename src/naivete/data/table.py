@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from numpy import ndarray
 
 from naivete.data.coding import Coded
 from naivete.data.columns import ArrayColumn, Column, ListColumn
-from naivete.data.numbers import Dense, Sparse, readable
+from naivete.data.numbers import MALFORMED, Dense, Sparse, readable
 from naivete.data.values import as_number, filled, plain
 from naivete.errors import InputError, counted, shown, warn
-from naivete.kernels.memory import DTYPE_CODES, LARGEST
+from naivete.kernels.tiles import DTYPE_CODES
+from naivete.kernels.tolerances import LARGEST
 
 NEGATIVE = "but counts cannot be negative. Correct it, or use another kind"
 
@@ -23,13 +25,14 @@ Positions = range | tuple[int, ...]
 Locator = Callable[[Any], int]  # From a cell's plain value to its slot in a count table.
 
 
-class Doubts:
+class SkippedCells:
     """Cells that were skipped while predicting, gathered so as to warn once."""
 
     def __init__(self) -> None:
-        self.found: list[tuple[Name, str, int]] = []
+        self.found: list[tuple[Name, str, int]] = []  # A column, its trouble, and how many cells.
 
     def report(self, n_rows: int) -> None:
+        """A few unseen categories are normal. A tenth of the rows suggests another spelling."""
         totals: Counter[tuple[Name, str]] = Counter()
         for name, trouble, count in self.found:
             totals[name, trouble] += count
@@ -51,8 +54,11 @@ class Table(ABC):
     named = True  # Whether the user named the columns. If not, they match by position.
     from_dicts = False  # Dict rows may leave columns out, and may bring new ones.
     first_row = 0  # Where this slice starts in the whole source, for messages.
-    ticket_base = 0  # Sets a partition's rows apart, where its place in the source is not known.
-    doubts: Doubts | None = None  # Without it, an unreadable cell is an error.
+    partition_offset = (
+        0  # Sets a partition's rows apart, where its place in the source is not known.
+    )
+    skipped: SkippedCells | None = None  # Without it, an unreadable cell is an error.
+    marks_applied = False  # Whether a file's reader has made the user's marks blanks already.
     _codes: dict[int, Coded] | None = None
 
     @abstractmethod
@@ -64,6 +70,13 @@ class Table(ABC):
     @abstractmethod
     def _narrow(self, start: int, stop: int) -> None:
         """Cut this fresh copy down to a run of rows."""
+
+    def _describe_as(self, base: "Table") -> None:
+        """For a table that shows another's rows."""
+        self.n_rows, self.first_row = base.n_rows, base.first_row
+        self.named, self.from_dicts = base.named, base.from_dicts
+        self.partition_offset, self.skipped = base.partition_offset, base.skipped
+        self.marks_applied = base.marks_applied
 
     @property
     def cells_per_row(self) -> int:
@@ -79,12 +92,12 @@ class Table(ABC):
         return part
 
     def quietly(self) -> Self:
-        """For a second reading, whose doubts would repeat those of the first."""
-        return self if self.doubts is None else self.doubting(Doubts())
+        """For a second reading, which would report the same skipped cells again."""
+        return self if self.skipped is None else self.reporting_to(SkippedCells())
 
-    def doubting(self, doubts: Doubts | None) -> Self:
+    def reporting_to(self, skipped: SkippedCells | None) -> Self:
         twin = copy.copy(self)
-        twin.doubts = doubts
+        twin.skipped = skipped
         return twin
 
     def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
@@ -99,8 +112,7 @@ class Table(ABC):
         column = self.column(position)
         if (numbers := column.numbers()) is not None:
             return numbers
-        reading = self.read_cells(position, lambda value: as_number(value, flags), "a number")
-        return reading(np.nan, np.float64)
+        return self.read_cells(position, partial(as_number, flags=flags), "a number", np.float64)
 
     def coded(self, position: int) -> Coded:
         """Kept, since a column's own term and its pairs both ask for it."""
@@ -118,17 +130,17 @@ class Table(ABC):
         return [_as_text(plain(cell)) for cell in cells]
 
     def read_cells(
-        self, position: int, read: Callable[[Any], Any], what: str
-    ) -> Callable[[Any, Any], ndarray]:
+        self, position: int, read: Callable[[Any], Any], what: str, dtype: Any
+    ) -> ndarray:
         """Read each distinct value once; `read` gives None for one that it cannot.
 
-        Returns a function of a blank's stand-in and a dtype, which gives the rows.
+        A blank becomes the dtype's own: NaN or NaT.
         """
         coded = self.column(position).coded()
         meanings = [None if filled(value) is None else read(value) for value in coded.values]
         failed = [filled(v) is not None and m is None for v, m in zip(coded.values, meanings)]
         if any(failed) and (rows := np.flatnonzero(coded.translated(failed, False, bool))).size:
-            if self.doubts is None:
+            if self.skipped is None:
                 self.refuse(
                     position,
                     rows[0],
@@ -136,10 +148,8 @@ class Table(ABC):
                     f"which is not {what}. Correct or blank the cell, or declare the column "
                     "categorical",
                 )
-            self.doubts.found.append((self.names[position], "unreadable", len(rows)))
-        return lambda blank, dtype: coded.translated(
-            [blank if meaning is None else meaning for meaning in meanings], blank, dtype
-        )
+            self.skipped.found.append((self.names[position], "unreadable", len(rows)))
+        return coded.translated(meanings, None, dtype)
 
     def slots(self, positions: Positions, locators: Sequence[Locator]) -> ndarray:
         """Each cell's slot, columns x rows."""
@@ -166,9 +176,10 @@ class Table(ABC):
             (lambda x: x < lowest, NEGATIVE),
         ):
             if cell := numbers.find(test):
-                self.refuse(positions[cell[1]], cell[0], cell[2], why)
+                row, index, value = cell
+                self.refuse(positions[index], row, value, why)
         if isinstance(numbers, Sparse):
-            raise InputError("The sparse matrix has an entry outside its shape. Build it again.")
+            raise InputError(MALFORMED)
         raise InputError("The weighted sums overflow. Scale the weights or the values down.")
 
 
@@ -248,7 +259,7 @@ class ColumnTable(Table):
     def take(self, rows: ndarray) -> Table:
         columns = [column.take(rows + self.top) for column in self.columns]
         taken = ColumnTable(columns, len(rows), self.names if self.named else None)
-        taken.from_dicts = self.from_dicts
+        taken.from_dicts, taken.marks_applied = self.from_dicts, self.marks_applied
         return taken
 
     def _narrow(self, start: int, stop: int) -> None:

@@ -14,6 +14,8 @@ NO_NUMBER = frozenset(
     {"", "?", "na", "n/a", "nan", "null", "none", "-", "--", ".", "#n/a", "<na>", "\\n", "n.a."}
 )
 FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+# Full-width forms of ASCII, and the no-break space, as the characters that they look like.
+_LOOK_ALIKES = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xA0: 0x20}
 
 
 def plain(value: Any) -> Any:
@@ -64,7 +66,7 @@ def as_number(value: Any, flags: bool = False) -> float | None:
         return value.total_seconds() if isinstance(value, timedelta) else None
 
 
-def as_moment(value: Any) -> datetime | None:
+def as_datetime(value: Any) -> datetime | None:
     """Local time, from a date, a datetime or ISO 8601 text; None for anything else."""
     if isinstance(value, str):
         try:
@@ -77,12 +79,14 @@ def as_moment(value: Any) -> datetime | None:
 
 
 def folded(value: Any) -> Hashable:
-    """Equal for values that differ only in letter case, outer spaces or as 1, 1.0 and '1' do."""
+    """Equal for values that differ only in case, width, outer spaces, or as 1, 1.0 and '1' do."""
     if isinstance(value, bool) or is_span(value):
         return str(value).lower()
     if not isinstance(value, str):
         return value
-    word = unicodedata.normalize("NFC", value).strip().casefold()
+    if not value.isascii():
+        value = unicodedata.normalize("NFC", value).translate(_LOOK_ALIKES)
+    word = value.strip().casefold()
     whole, _, fraction = word.partition(".")
     digits = whole.removeprefix("-")
     if digits.isdecimal() and len(word) < 40 and (digits == "0" or digits[0] != "0"):

@@ -1,44 +1,59 @@
-"""A table rearranged to suit a plan: its columns in the plan's order, then derived ones."""
+"""A table rearranged to suit a schema: its columns in the schema's order, then derived ones."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.data.columns import ArrayColumn, Column
 from naivete.data.numbers import Dense, Sparse
-from naivete.data.table import Doubts, Name, Positions, Table, compact
-from naivete.data.values import as_moment
+from naivete.data.table import Name, Positions, SkippedCells, Table, compact
+from naivete.data.values import as_datetime
 
-Source = tuple[int | None, str | None]  # A position, or None for a blank column; a transform.
+# Where a view's column comes from: a position, or None for a blank column; and a transform.
+_Source = tuple[int | None, str | None]
 
-# The columns that a kind is counted through, where it is not counted as it stands.
-TRANSFORMS = {"lognormal": ("log",), "date": ("weekday", "month", "hour")}
+
+class Feature(NamedTuple):
+    column: int
+    transform: str | None  # "log", or one of the parts of a date.
+
+
+class _DatePart(NamedTuple):
+    unit: str  # NumPy's, which counts from 1970-01-01.
+    shift: int
+    period: int
+    first: int
+
+
+_DATE_PARTS = {
+    "weekday": _DatePart("D", shift=3, period=7, first=1),  # That day was a Thursday.
+    "month": _DatePart("M", shift=0, period=12, first=1),
+    "hour": _DatePart("h", shift=0, period=24, first=0),
+}
 
 
 class View(Table):
-    def __init__(self, base: Table, sources: Sequence[Source], names: Sequence[Name]) -> None:
+    def __init__(self, base: Table, sources: Sequence[_Source], names: Sequence[Name]) -> None:
         self.base, self.sources, self.names = base, sources, names
-        self.n_rows, self.first_row, self.doubts = base.n_rows, base.first_row, base.doubts
-        self.named, self.from_dicts = base.named, base.from_dicts
-        self.ticket_base = base.ticket_base
-        self._moments: dict[int, ndarray] = {}
+        self._describe_as(base)
+        self._datetimes: dict[int, ndarray] = {}
 
     @property
     def cells_per_row(self) -> int:
         return self.base.cells_per_row
 
-    def doubting(self, doubts: Doubts | None) -> Self:
-        twin = super().doubting(doubts)
-        twin.base = self.base.doubting(doubts)
+    def reporting_to(self, skipped: SkippedCells | None) -> Self:
+        twin = super().reporting_to(skipped)
+        twin.base = self.base.reporting_to(skipped)
         return twin
 
     def take(self, rows: ndarray) -> Table:
         return View(self.base.take(rows), self.sources, self.names)
 
     def _narrow(self, start: int, stop: int) -> None:
-        self.base, self._moments = self.base.slice(start, stop), {}
+        self.base, self._datetimes = self.base.slice(start, stop), {}
 
     def column(self, position: int) -> Column:
         source, transform = self.sources[position]
@@ -66,20 +81,15 @@ class View(Table):
 
     def _part(self, source: int, part: str) -> ndarray:
         """Weekday from Monday as 1, month from January as 1, or hour from 0."""
-        if source not in self._moments:
-            moments = self.base.column(source).moments()
-            if moments is None:
-                moments = self.base.read_cells(source, as_moment, "a date")(None, "datetime64[us]")
-            self._moments[source] = moments
-        moments = self._moments[source]
-        # Counts start at 1970-01-01, which was a Thursday.
-        unit, shift, period, first = {
-            "weekday": ("D", 3, 7, 1),
-            "month": ("M", 0, 12, 1),
-            "hour": ("h", 0, 24, 0),
-        }[part]
-        values = (moments.astype(f"datetime64[{unit}]").view(np.int64) + shift) % period + first
-        blank = np.isnat(moments)
+        if source not in self._datetimes:
+            datetimes = self.base.column(source).datetimes()
+            if datetimes is None:
+                datetimes = self.base.read_cells(source, as_datetime, "a date", "datetime64[us]")
+            self._datetimes[source] = datetimes
+        datetimes = self._datetimes[source]
+        unit, shift, period, first = _DATE_PARTS[part]
+        values = (datetimes.astype(f"datetime64[{unit}]").view(np.int64) + shift) % period + first
+        blank = np.isnat(datetimes)
         return np.where(blank, np.nan, values) if blank.any() else values
 
 

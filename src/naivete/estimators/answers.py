@@ -16,12 +16,12 @@ def hits(model: Model, table: Table, labels: Labels) -> ndarray:
     """The weight of the rows that the model gets right, and of all that have a label."""
     classes, decided = model.answer(table, lambda s, rows: (s.classes, s.decisions(rows)))
     right = labels.among(tuple(classes)).codes == decided
-    return np.array([labels.row_weights() @ right, labels.totals().sum()])
+    return np.array([labels.row_weights() @ right, labels.class_count().sum()])
 
 
 def joint(plan: Plan, scorer: Scorer, rows: Table) -> ndarray:
     joint = scorer.joint(rows)
-    joint += plan.log_jacobian(rows)
+    joint += plan.schema.log_jacobian(rows)
     return joint
 
 

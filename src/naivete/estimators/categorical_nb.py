@@ -1,24 +1,31 @@
 """scikit-learn's CategoricalNB."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.categories import Categories
 from naivete.data.columns import library_of
+from naivete.data.inference import DECIDING_ROWS
 from naivete.data.inputs import as_table
 from naivete.data.table import MatrixTable, Table, compact
 from naivete.data.values import in_order, is_number
 from naivete.errors import InputError
-from naivete.estimators.classic import checked_attribute, fitted
 from naivete.estimators.discrete import Discrete
-from naivete.families.base import Block, Evidence
-from naivete.families.categorical import Categorical, Counts, Levels, starts_for
-from naivete.families.ordinal import Ordinal
-from naivete.families.slots import Tables
-from naivete.families.terms import FIRST_SLOT
+from naivete.estimators.fitted import checked_attribute, fitted
+from naivete.families.categorical import Categorical
+from naivete.families.codes import Codes
+from naivete.families.smoothing import LogProbabilities
+from naivete.kernels.slots import FIRST_SLOT
+from naivete.model.plan import Families
 from naivete.model.tally import Tally
+from naivete.partitions.categories import ByCategory, ByCode
+from naivete.statistics.counts import CategoryCounts
+from naivete.terms.base import Term
+from naivete.terms.lookup import Lookup
+
+_Parameters = list[tuple[ByCategory, LogProbabilities]]  # For the codes, and for the strings.
 
 
 class CategoricalNB(Discrete):
@@ -50,9 +57,14 @@ class CategoricalNB(Discrete):
     _learned = ("class_count_", "category_count_")
 
     def __init__(
-        self, *, alpha: float = 1.0, force_alpha: bool = True, fit_prior: bool = True,
-        class_prior: Any = None, min_categories: Any = None,
-    ) -> None:  # fmt: skip
+        self,
+        *,
+        alpha: float = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        min_categories: Any = None,
+    ) -> None:
         self.alpha = alpha
         self.force_alpha = force_alpha
         self.fit_prior = fit_prior
@@ -71,28 +83,23 @@ class CategoricalNB(Discrete):
             return as_table(cells)
         return super()._unusual_table(X)
 
-    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
+    def _families(self, table: Table, earlier: Tally | None) -> Families:
         width = len(table.names)
         alpha = self._checked_alpha(width)
         if np.ndim(alpha):
             raise InputError("CategoricalNB takes one number as alpha.")
         if earlier is not None:
             named = [
-                f
-                for block in earlier.blocks
-                if not isinstance(block, Ordinal)
-                for f in block.features
+                f for own in earlier.families if not isinstance(own, Codes) for f in own.features
             ]
+        elif isinstance(table, MatrixTable):
+            named = []
         else:
-            named = (
-                []
-                if isinstance(table, MatrixTable)
-                else [p for p in range(width) if not _holds_codes(table, p)]
-            )
+            named = [position for position in range(width) if not _holds_codes(table, position)]
         coded = compact(sorted(set(range(width)) - set(named))) if named else range(width)
         fewest = 0 if self.min_categories is None else self._fewest(width)[list(coded)]
-        blocks = Ordinal(coded, float(alpha), fewest), Categorical(compact(named), float(alpha))
-        return tuple(block for block in blocks if len(block.features))
+        families = Codes(coded, float(alpha), fewest), Categorical(compact(named), float(alpha))
+        return tuple(family for family in families if len(family.features))
 
     def _fewest(self, width: int) -> ndarray:
         fewest = np.asarray(self.min_categories)
@@ -107,78 +114,68 @@ class CategoricalNB(Discrete):
             )
         return np.broadcast_to(fewest, width)
 
-    def _by_column(self, tables_of: Any) -> list[ndarray]:
-        """Cut each block's classes x slots into one table for each column."""
-        tally, columns = self._state.tally, {}
-        for block, stats in zip(tally.blocks, tally.stats):
-            tables = stats._replace(counts=tables_of(block, stats))
-            for index, (feature, levels) in enumerate(zip(block.features, stats.levels)):
-                columns[feature] = tables.of(index)
-                if not isinstance(levels, range):
-                    columns[feature] = columns[feature][
-                        :, [levels.slots[v] - FIRST_SLOT for v in in_order(levels.slots)]
-                    ]
-        return [columns[feature] for feature in sorted(columns)]
-
     @fitted
     def category_count_(self) -> list[ndarray]:
-        return self._by_column(lambda _, stats: stats.counts.copy())
+        return _by_column(
+            [(own.partition, own.array.copy()) for own in self._state.tally.statistics]
+        )
 
     @fitted
     def n_categories_(self) -> ndarray:
         return np.array([counts.shape[1] for counts in self.category_count_])
 
-    def _log_probabilities(self) -> list[ndarray]:
-        def logs(block: Categorical, stats: Any) -> ndarray:
-            never = block.marks(stats)
-            return (
-                block.tables(stats)
-                if never is None
-                else np.where(never, -np.inf, block.tables(stats))
-            )
+    def _feature_log_prob(self) -> list[ndarray]:
+        return _by_column([(partition, own.logs()) for partition, own in self._fitted_parameters()])
 
-        return self._by_column(logs)
+    def _fitted_parameters(self) -> _Parameters:
+        tally = self._state.tally
+        both = zip(tally.families, tally.statistics)
+        return [(counts.partition, family.parameters(counts)) for family, counts in both]
 
-    def _by_slot(self, block: Block, tables: list[ndarray]) -> Counts:
-        """Join one block's tables again, as `_by_column` cut them."""
-        levels: list[Any] = [range(tables[feature].shape[1]) for feature in block.features]
-        if not isinstance(block, Ordinal):
-            named = self._state.tally.stats[-1].levels
-            if list(map(len, named)) != list(map(len, levels)):
-                raise InputError("A column of strings needs one entry for each of its categories.")
-            levels = [Levels(in_order(column.slots)) for column in named]
-        padded = [np.pad(tables[feature], ((0, 0), (FIRST_SLOT, 0))) for feature in block.features]
-        return Counts(np.hstack(padded), starts_for(levels), levels)
+    def _edited_parameters(self) -> _Parameters:
+        given = self._one_for_each_column("feature_log_prob_")
+        tables = [self._finite(table, np.shape(table)[-1]) for table in given]
+        families = self._state.tally.families if self._state.tally else ()
+        if all(isinstance(family, Codes) for family in families):
+            families = (Codes(range(len(tables))),)
+        elif len(tables) != sum(len(family.features) for family in families):
+            raise InputError("A model of strings cannot lose or gain features. Fit it again.")
+        joined = (self._joined(family, tables) for family in families)
+        return [(partition, LogProbabilities(by_cell)) for partition, by_cell in joined]
 
-    def _one_for_each_column(self, name: str) -> list[tuple[Any, int]]:
-        """The tables in an attribute that the user may have set, each with its width."""
-        tables = getattr(self, name)
-        if len(tables) != self._shape()[1]:
-            raise InputError(f"{name} must have one table for each feature.")
-        return [(table, np.shape(table)[-1]) for table in tables]
+    def _terms_of(self, parameters: _Parameters) -> list[Term]:
+        no_counts = np.empty((0, 0))
+        return [Lookup(cells, own.finite, no_counts, zeros=own.zeros) for cells, own in parameters]
 
-    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> Counts:
+    def _statistics_from_attributes(self, family: Any, class_count: ndarray) -> CategoryCounts:
         tables = [
-            checked_attribute("category_count_", table, len(class_count), width, lowest=0)
-            for table, width in self._one_for_each_column("category_count_")
+            checked_attribute("category_count_", table, (len(class_count), np.shape(table)[-1]), 0)
+            for table in self._one_for_each_column("category_count_")
         ]
-        return self._by_slot(block, tables)
+        partition, counts = self._joined(family, tables)
+        return CategoryCounts(counts, partition)
 
     def _width_from_attributes(self) -> int:
         return len(self.feature_log_prob_)
 
-    def _edited_evidence(self) -> list[Evidence]:
-        tables = [self._finite(*pair) for pair in self._one_for_each_column("feature_log_prob_")]
-        blocks = self._state.tally.blocks if self._state.tally else ()
-        if all(isinstance(block, Ordinal) for block in blocks):
-            blocks = (Ordinal(range(len(tables))),)
-        elif len(tables) != sum(len(block.features) for block in blocks):
-            raise InputError("A model of strings cannot lose or gain features. Fit it again.")
-        joined = [self._by_slot(block, tables) for block in blocks]
-        return [
-            Tables(partial(block.slots_of, logs.levels), logs.starts, logs.counts)
-            for block, logs in zip(blocks, joined)
-        ]
+    def _one_for_each_column(self, name: str) -> Any:
+        """The tables in an attribute that the user may have set."""
+        tables = getattr(self, name)
+        if len(tables) != self._shape()[1]:
+            raise InputError(f"{name} must have one table for each feature.")
+        return tables
+
+    def _joined(self, family: Categorical, tables: list[ndarray]) -> tuple[ByCategory, ndarray]:
+        """The inverse of `_by_column`, for one family."""
+        tables = [tables[feature] for feature in family.features]
+        by_cell = np.hstack([np.pad(table, ((0, 0), (FIRST_SLOT, 0))) for table in tables])
+        sizes = [table.shape[1] for table in tables]
+        if isinstance(family, Codes):
+            return ByCode(family.features, list(map(range, sizes))), by_cell
+        learned = self._state.tally.statistics[-1].partition.categories
+        if list(map(len, learned)) != sizes:
+            raise InputError("A column of strings needs one entry for each of its categories.")
+        return ByCategory(family.features, [Categories(in_order(own)) for own in learned]), by_cell
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -187,8 +184,23 @@ class CategoricalNB(Discrete):
         return tags
 
 
+def _by_column(parts: list[tuple[ByCategory, ndarray]]) -> list[ndarray]:
+    """Cut each family's classes x cells into classes x categories for each column, in order."""
+    columns = {}
+    for partition, by_cell in parts:
+        for index, (feature, categories) in enumerate(
+            zip(partition.features, partition.categories)
+        ):
+            by_slot = by_cell[:, partition.span(index)]
+            if isinstance(categories, range):
+                columns[feature] = by_slot[:, FIRST_SLOT:]
+            else:
+                columns[feature] = by_slot[:, [categories.slots[v] for v in in_order(categories)]]
+    return [columns[feature] for feature in sorted(columns)]
+
+
 def _holds_codes(table: Table, position: int) -> bool:
-    column = table.slice(0, 10_000).column(position)
+    column = table.slice(0, DECIDING_ROWS).column(position)
     if column.numbers() is not None:
         return True
     values = [value for value in column.coded().values if value is not None]

@@ -2,7 +2,6 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,78 +13,43 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from naivete.data.columns import library_of
 from naivete.data.inputs import as_table
 from naivete.data.labels import Labels, as_labels, label_array
-from naivete.data.numbers import SINGLE
+from naivete.data.numbers import FLOAT32
 from naivete.data.table import NEGATIVE, MatrixTable, Table
 from naivete.data.values import plain
 from naivete.errors import InputError, listed
-from naivete.families.base import Block
+from naivete.estimators.fitted import State, checked_attribute, is_edited
 from naivete.kernels.threads import CORES
+from naivete.model.plan import Families
 from naivete.model.scorer import Scorer
 from naivete.model.tally import Tally
-
-
-@dataclass(eq=False)
-class State:
-    """Kept apart from the estimator, whose own attributes predicting must not change."""
-
-    tally: Any = None  # None in a model that was built by assigning its attributes.
-    single: bool = False  # Whether to answer in float32.
-    # Parameters as they were at fit: to set one afterwards must change no answer.
-    prior: ndarray | None = None
-    fit_prior: bool = True
-    values: dict[str, Any] = field(default_factory=dict)
-    scorer: Scorer | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"scorer": None}
-
-
-class fitted:
-    """A fitted attribute, worked out from the tally on first use.
-
-    As in scikit-learn, users may assign or edit it, and predictions then follow. So whoever is
-    handed one may be about to change it, and the scorer is built anew.
-    """
-
-    def __init__(self, derive: Callable[[Any], Any]) -> None:
-        self.derive, self.name, self.__doc__ = derive, derive.__name__, derive.__doc__
-
-    def __get__(self, estimator: Any, owner: Any = None) -> Any:
-        if estimator is None:
-            return self
-        state = vars(estimator).get("_state")
-        if state is None or (state.tally is None and self.name not in state.values):
-            raise AttributeError(
-                f"{type(estimator).__name__} has no {self.name} until it is fitted."
-            )
-        if self.name not in state.values:
-            state.values[self.name] = self.derive(estimator)
-        state.scorer = None
-        return state.values[self.name]
-
-    def __set__(self, estimator: Any, value: Any) -> None:
-        # A new state, since a shallow copy of the estimator shares the old one.
-        state = vars(estimator).get("_state", State())
-        estimator._state = replace(state, values=state.values | {self.name: value}, scorer=None)
+from naivete.statistics.base import Statistics
+from naivete.terms.base import Term
 
 
 class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """Learning makes a tally. The scorer is built from the fitted attributes that are in force:
+    those that the tally gives, or those that the user has put in their place.
+    """
+
     _state: State
     _keeps_float32 = False
     _learned: tuple[str, ...]  # The attributes that partial_fit adds to.
 
     @abstractmethod
-    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
+    def _families(self, table: Table, earlier: Tally | None) -> Families:
         """Check the parameters, and say what is counted."""
 
     @abstractmethod
     def _checked_prior(self, n_classes: int) -> ndarray | None: ...
 
     @abstractmethod
-    def _build_scorer(self) -> Scorer: ...
+    def _log_prior(self) -> ndarray: ...
 
     @abstractmethod
-    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> Any:
+    def _terms(self) -> Sequence[Term]: ...
+
+    @abstractmethod
+    def _statistics_from_attributes(self, family: Any, class_count: ndarray) -> Statistics:
         """The statistics that the `_learned` attributes stand for."""
 
     @abstractmethod
@@ -115,14 +79,14 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _classes_in(self, classes: Any) -> tuple[Any, ...]:
         return self._labels(_flat(classes), len(classes), None).classes
 
-    def _learn(self, X: Any, y: Any, classes: Any, weights: Any, afresh: bool) -> Self:
+    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, afresh: bool) -> Self:
         table = self._table(X, check_names=not afresh)
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         y, earlier = _flat(y), None if afresh else self._state.tally or self._blank_tally()
-        labels = self._labels(y, table.n_rows, weights)
+        labels = self._labels(y, table.n_rows, sample_weight)
         if earlier is not None or classes is not None:
             known = earlier.classes if earlier else self._classes_in(classes)
             if labels.classes != known and (strangers := set(labels.classes) - set(known)):
@@ -132,53 +96,44 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
                 )
             labels = labels.among(known)
         prior = self._checked_prior(len(labels.classes))
-        blocks = self._blocks(table, earlier)
+        families = self._families(table, earlier)
         try:
-            tally = Tally.of(blocks, table, labels, CORES)
+            tally = Tally.of(families, table, labels, CORES)
         except InputError as error:
             raise self._in_familiar_words(error) from None
         if earlier is not None:
-            tally, single = self._continued(earlier, blocks).add(tally), self._state.single
-        elif not tally.weights.any():
+            tally, is_float32 = (
+                self._continued(earlier, families).add(tally),
+                self._state.is_float32,
+            )
+        elif not tally.class_count.any():
             raise InputError("Every sample weight is zero, so there is nothing to learn.")
         else:
-            single = self._keeps_float32 and _is_single(X)
+            is_float32 = self._keeps_float32 and _is_float32(X)
             self._remember_names(table)
             self.classes_ = _in_type_of(y if classes is None else classes, labels.classes)
-        self._state = State(tally, single, prior, getattr(self, "fit_prior", True))
+        self._state = State(tally, is_float32, prior, getattr(self, "fit_prior", True))
         return self
 
     def _blank_tally(self) -> Tally:
         return Tally((), tuple(map(plain, self.classes_)), np.zeros(len(self.classes_)), [])
 
-    def _continued(self, earlier: Tally, blocks: tuple[Block, ...]) -> Tally:
+    def _continued(self, earlier: Tally, families: Families) -> Tally:
         """What partial_fit adds to: the tally, unless the user has edited what it stands for."""
-        if not self._edited(*self._learned):
-            return Tally(blocks, earlier.classes, earlier.weights, earlier.stats)
-        weights = checked_attribute(
-            "class_count_", self.class_count_, len(earlier.classes), lowest=0
-        )
-        stats = [self._stats_from_attributes(block, weights) for block in blocks]
-        return Tally(blocks, earlier.classes, weights, stats)
-
-    def _edited(self, *names: str) -> bool:
-        """Whether any of those attributes is no longer what the tally gives."""
-        state = self._state
-        for name in names:
-            if state.tally is None or (
-                name in state.values
-                and not _same(state.values[name], getattr(type(self), name).derive(self))
-            ):
-                return True
-        return False
+        if not is_edited(self, *self._learned):
+            return Tally(families, earlier.classes, earlier.class_count, earlier.statistics)
+        shape = (len(earlier.classes),)
+        class_count = checked_attribute("class_count_", self.class_count_, shape, lowest=0)
+        statistics = [self._statistics_from_attributes(family, class_count) for family in families]
+        return Tally(families, earlier.classes, class_count, statistics)
 
     def _shape(self) -> tuple[int, int]:
         """Classes and features, as the user may have set them."""
         width = vars(self).get("n_features_in_") or self._width_from_attributes()
         return len(self.classes_), width
 
-    def _labels(self, y: Any, n_rows: int, weights: Any) -> Labels:
-        labels = as_labels(y, n_rows, weights, tidy=plain)
+    def _labels(self, y: Any, n_rows: int, sample_weight: Any) -> Labels:
+        labels = as_labels(y, n_rows, sample_weight, tidy=plain)
         if labels.unlabelled:
             raise InputError(
                 f"Input y contains NaN or None, in {labels.unlabelled:,} of its rows. Drop them."
@@ -229,7 +184,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         lead = f"Negative values in data passed to {type(self).__name__} (input X)"
         return InputError(f"{lead}. {str(error).replace(NEGATIVE, 'which is below 0')}")
 
-    def _score(self, how: Callable[..., ndarray], X: Any, *options: Any) -> ndarray:
+    def _score(self, how: Callable[[Scorer, Table], ndarray], X: Any) -> ndarray:
         state = vars(self).get("_state")
         if state is None or "classes_" not in self.__dict__:
             raise NotFittedError(
@@ -237,13 +192,15 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             )
         scorer = state.scorer
         if scorer is None:
-            scorer = state.scorer = self._build_scorer()
+            log_prior = self._log_prior()
+            scorer = Scorer(range(len(log_prior)), log_prior, self._terms(), threads=CORES)
+            state.scorer = scorer
         try:
-            result = how(scorer, self._table(X), *options)
+            result = how(scorer, self._table(X))
         except InputError as error:
             raise self._in_familiar_words(error) from None
-        if state.single and result.ndim == 2 and _is_single(X):
-            return result.astype(SINGLE)
+        if state.is_float32 and result.ndim == 2 and _is_float32(X):
+            return result.astype(FLOAT32)
         return result
 
     def predict(self, X: Any) -> ndarray:
@@ -257,7 +214,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def predict_log_proba(self, X: Any) -> ndarray:
         """The natural logs of `predict_proba`."""
-        return self._score(Scorer.probabilities, X, True)
+        return self._score(Scorer.log_probabilities, X)
 
     def predict_joint_log_proba(self, X: Any) -> ndarray:
         """The log of prior times likelihoods, not normalised."""
@@ -278,26 +235,8 @@ def checked_priors(priors: Any, n_classes: int) -> ndarray:
     return priors
 
 
-def checked_attribute(name: str, value: Any, *shape: int, lowest: float = -np.inf) -> ndarray:
-    """A copy of an attribute that the user may have set, in a form that kernels can trust."""
-    array = np.array(value, np.float64, order="C")
-    if array.shape != shape:
-        raise InputError(
-            f"{name} has shape {array.shape}, but the classes and features need {shape}."
-        )
-    if not (array >= lowest).all():
-        raise InputError(f"{name} cannot hold {array[~(array >= lowest)][0]}.")
-    return array
-
-
-def _same(given: Any, derived: Any) -> bool:
-    if isinstance(derived, list):
-        return len(given) == len(derived) and all(map(np.array_equal, given, derived))
-    return np.array_equal(given, derived)
-
-
-def _is_single(X: Any) -> bool:
-    return getattr(X, "dtype", None) == SINGLE
+def _is_float32(X: Any) -> bool:
+    return getattr(X, "dtype", None) == FLOAT32
 
 
 def _flat(y: Any) -> Any:

@@ -6,16 +6,17 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.table import Table
-from naivete.estimators.classic import checked_attribute, fitted
 from naivete.estimators.discrete import Discrete
-from naivete.families.base import Block, Evidence
-from naivete.families.bernoulli import Bernoulli
-from naivete.families.linear import COUNTS, Linear
+from naivete.estimators.fitted import checked_attribute, fitted
+from naivete.families.bernoulli import Bernoulli, YesAndNo
 from naivete.families.multinomial import Complement, Multinomial
-from naivete.families.smoothing import is_impossible, shares
-from naivete.families.sums import FILLED, SUM
+from naivete.families.smoothing import LogProbabilities, ratios
+from naivete.kernels.tolerances import TINY
+from naivete.model.plan import Families
 from naivete.model.settings import check_amount
 from naivete.model.tally import Tally
+from naivete.statistics.sums import YesCounts
+from naivete.terms.base import Term
 
 _SHARED_DOCS = """
     alpha : float or array-like of shape (n_features,), default=1.0
@@ -52,25 +53,31 @@ class _Counting(Discrete):
 
     @fitted
     def feature_count_(self) -> ndarray:
-        return self._state.tally.stats[0][:, SUM].copy()
+        return self._state.tally.statistics[0].sums.copy()
 
-    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> ndarray:
-        stats = block.empty(len(class_count))
-        shape = stats[:, SUM].shape
-        stats[:, SUM] = checked_attribute("feature_count_", self.feature_count_, *shape, lowest=0)
-        return stats
+    def _statistics_from_attributes(self, family: Any, class_count: ndarray) -> Any:
+        statistics = family.empty(len(class_count))
+        shape = statistics.sums.shape
+        statistics.sums[:] = checked_attribute(
+            "feature_count_", self.feature_count_, shape, lowest=0
+        )
+        return statistics
 
     def _width_from_attributes(self) -> int:
         return np.shape(self.feature_log_prob_)[-1]
 
-    def _log_probabilities(self) -> ndarray:
-        (block,), (stats,) = self._state.tally.blocks, self._state.tally.stats
-        slope, zeros = block.line(stats)[0], block.zeros_line(stats)[0]
-        return np.where(zeros == 0, slope, np.copysign(np.inf, -zeros))
+    def _fitted_parameters(self) -> Any:
+        (family,), (statistics,) = self._state.tally.families, self._state.tally.statistics
+        return family.parameters(statistics)
 
-    def _edited_evidence(self) -> list[Evidence]:
-        width = self._shape()[1]
-        return [Linear(range(width), COUNTS, self._finite(self.feature_log_prob_, width), None)]
+    def _edited_parameters(self) -> Any:
+        return LogProbabilities(self._finite(self.feature_log_prob_, self._shape()[1]))
+
+    def _terms_of(self, parameters: Any) -> list[Term]:
+        return [Multinomial(range(self._shape()[1])).term_of(parameters)]
+
+    def _feature_log_prob(self) -> ndarray:
+        return self._fitted_parameters().logs()
 
 
 class MultinomialNB(_Counting):
@@ -79,7 +86,7 @@ class MultinomialNB(_Counting):
     Parameters
     ----------{_SHARED_DOCS}"""
 
-    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
+    def _families(self, table: Table, earlier: Tally | None) -> Families:
         width = len(table.names)
         return (Multinomial(range(width), self._checked_alpha(width)),)
 
@@ -95,15 +102,20 @@ class ComplementNB(_Counting):
         Scale each class's weights to sum to 1.{_SHARED_DOCS}"""
 
     def __init__(
-        self, *, alpha: Any = 1.0, force_alpha: bool = True, fit_prior: bool = True,
-        class_prior: Any = None, norm: bool = False,
-    ) -> None:  # fmt: skip
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        norm: bool = False,
+    ) -> None:
         super().__init__(
             alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
         )
         self.norm = norm
 
-    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
+    def _families(self, table: Table, earlier: Tally | None) -> Families:
         width = len(table.names)
         return (Complement(range(width), self._checked_alpha(width), self.norm),)
 
@@ -124,43 +136,49 @@ class BernoulliNB(_Counting):
         Values above this are a yes. None takes them to be 0 or 1 already.{_SHARED_DOCS}"""
 
     def __init__(
-        self, *, alpha: Any = 1.0, force_alpha: bool = True, binarize: float | None = 0.0,
-        fit_prior: bool = True, class_prior: Any = None,
-    ) -> None:  # fmt: skip
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+    ) -> None:
         super().__init__(
             alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
         )
         self.binarize = binarize
 
-    def _block(self, width: int, alpha: Any) -> Bernoulli:
-        if self.binarize is not None:
-            check_amount("binarize", self.binarize)
-        return Bernoulli(
-            range(width), alpha, None if self.binarize is None else float(self.binarize)
-        )
+    def _checked_threshold(self) -> float | None:
+        if self.binarize is None:
+            return None
+        check_amount("binarize", self.binarize)
+        return float(self.binarize)
 
-    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
-        return (self._block(len(table.names), self._checked_alpha(len(table.names))),)
+    def _families(self, table: Table, earlier: Tally | None) -> Families:
+        width = len(table.names)
+        return (Bernoulli(range(width), self._checked_alpha(width), self._checked_threshold()),)
 
-    def _log_probabilities(self) -> ndarray:
-        (block,), (stats,) = self._state.tally.blocks, self._state.tally.stats
-        never = is_impossible(stats[:, SUM], stats[:, FILLED], block.alpha)
-        return np.where(never, -np.inf, block.log_yes(stats))
+    def _statistics_from_attributes(self, family: Any, class_count: ndarray) -> YesCounts:
+        counts, tally = super()._statistics_from_attributes(family, class_count), self._state.tally
+        counts.filled[:] = class_count[:, None]
+        if tally is not None and tally.statistics[0].array.shape == counts.array.shape:
+            share_filled = ratios(tally.statistics[0].filled, tally.class_count[:, None])
+            counts.filled[:] *= np.nan_to_num(share_filled, nan=1.0)  # Blanks keep their share.
+        return counts
 
-    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> ndarray:
-        stats, tally = super()._stats_from_attributes(block, class_count), self._state.tally
-        stats[:, FILLED] = class_count[:, None]
-        if tally is not None and tally.stats[0].shape == stats.shape:  # Blanks keep their share.
-            filled = shares(tally.stats[0][:, FILLED], tally.weights[:, None])
-            stats[:, FILLED] *= np.nan_to_num(filled, nan=1.0)
-        return stats
+    def _edited_parameters(self) -> YesAndNo:
+        log_yes = np.maximum(super()._edited_parameters().finite, np.log(TINY))
+        log_no = np.log(np.maximum(-np.expm1(np.minimum(log_yes, 0)), TINY))
+        return YesAndNo(LogProbabilities(log_yes), LogProbabilities(log_no))
 
-    def _edited_evidence(self) -> list[Evidence]:
-        width = self._shape()[1]
-        log_yes = np.maximum(self._finite(self.feature_log_prob_, width), -700)
-        log_no = np.log(np.maximum(-np.expm1(np.minimum(log_yes, 0)), 1e-300))
-        block = self._state.tally.blocks[0] if self._state.tally else self._block(width, 1.0)
-        return [Linear(range(width), block.reading, log_yes - log_no, log_no)]
+    def _terms_of(self, parameters: YesAndNo) -> list[Term]:
+        tally = self._state.tally
+        threshold = tally.families[0].threshold if tally else self._checked_threshold()
+        return [Bernoulli(range(self._shape()[1]), threshold=threshold).term_of(parameters)]
+
+    def _feature_log_prob(self) -> ndarray:
+        return self._fitted_parameters().yes.logs()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

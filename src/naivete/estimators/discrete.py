@@ -8,14 +8,14 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.errors import InputError, shown
-from naivete.estimators.classic import Classic, checked_attribute, checked_priors, fitted
-from naivete.families.base import Evidence
-from naivete.kernels.threads import CORES
+from naivete.estimators.classic import Classic, checked_priors
+from naivete.estimators.fitted import checked_attribute, fitted, is_edited
 from naivete.model.decisions import logged
-from naivete.model.scorer import Scorer
 from naivete.model.settings import check_amount
+from naivete.terms.base import Term
 
-_SMALLEST_ALPHA = 1e-10  # Unless force_alpha.
+_SMALLEST_ALPHA = 1e-10  # Unless force_alpha. It is scikit-learn's figure.
+_LARGEST_LOG = 1e100  # Stands for infinity, and stays finite when multiplied by any allowed count.
 
 
 class Discrete(Classic):
@@ -24,12 +24,21 @@ class Discrete(Classic):
     fit_prior: bool
     class_prior: Any
 
-    @abstractmethod
-    def _edited_evidence(self) -> list[Evidence]:
-        """Evidence from a `feature_log_prob_` that the user has set."""
+    # Parameters are the log probabilities in the form that the class's family takes them.
 
     @abstractmethod
-    def _log_probabilities(self) -> Any: ...
+    def _fitted_parameters(self) -> Any:
+        """From the tally. Unlike `feature_log_prob_`, these keep the limit as alpha goes to 0."""
+
+    @abstractmethod
+    def _edited_parameters(self) -> Any:
+        """From a `feature_log_prob_` that the user has set."""
+
+    @abstractmethod
+    def _terms_of(self, parameters: Any) -> list[Term]: ...
+
+    @abstractmethod
+    def _feature_log_prob(self) -> Any: ...
 
     def _has_classes(self, classes: Any) -> bool:
         return len(classes) == len(self.classes_) and super()._has_classes(classes)
@@ -66,42 +75,38 @@ class Discrete(Classic):
 
     @fitted
     def class_count_(self) -> ndarray:
-        return self._state.tally.weights.copy()
+        return self._state.tally.class_count.copy()
 
     @fitted
     def class_log_prior_(self) -> ndarray:
-        state, weights = self._state, self._state.tally.weights
+        state, counts = self._state, self._state.tally.class_count
         if state.prior is not None:
             return logged(state.prior)
         if state.fit_prior:
-            return logged(weights / weights.sum())
-        return np.full(len(weights), -np.log(len(weights)))
+            return logged(counts / counts.sum())
+        return np.full(len(counts), -np.log(len(counts)))
 
     @fitted
     def feature_log_prob_(self) -> Any:
-        return self._log_probabilities()
+        return self._feature_log_prob()
 
     def _log_prior(self) -> ndarray:
-        return checked_attribute("class_log_prior_", self.class_log_prior_, len(self.classes_))
+        return checked_attribute("class_log_prior_", self.class_log_prior_, (len(self.classes_),))
 
-    def _own_evidence(self) -> tuple[list[Evidence], list[Evidence | None]]:
+    def _terms(self) -> list[Term]:
         tally = self._state.tally
-        pairs = list(zip(tally.blocks, tally.stats))
-        return [b.evidence(s, tally.weights) for b, s in pairs], [b.impossible(s) for b, s in pairs]
-
-    def _build_scorer(self) -> Scorer:
-        log_prior, tally = self._log_prior(), self._state.tally
-        if self._edited("feature_log_prob_") or self._shape() != (
-            len(tally.classes),
-            sum(len(block.features) for block in tally.blocks),
-        ):
-            return Scorer(range(len(log_prior)), log_prior, self._edited_evidence(), threads=CORES)
-        return Scorer(range(len(log_prior)), log_prior, *self._own_evidence(), threads=CORES)
+        fitted_shape = tally and (len(tally.classes), sum(len(f.features) for f in tally.families))
+        is_changed = self._shape() != fitted_shape or is_edited(self, "feature_log_prob_")
+        return self._terms_of(
+            self._edited_parameters() if is_changed else self._fitted_parameters()
+        )
 
     def _finite(self, log_probabilities: Any, width: int) -> ndarray:
         """A user's table, without the infinities that a count of 0 would turn into NaN."""
-        table = checked_attribute("feature_log_prob_", log_probabilities, len(self.classes_), width)
-        return np.clip(table, -1e100, 1e100)
+        table = checked_attribute(
+            "feature_log_prob_", log_probabilities, (len(self.classes_), width)
+        )
+        return np.clip(table, -_LARGEST_LOG, _LARGEST_LOG)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,16 +7,16 @@ from numpy import ndarray
 
 from naivete.data.table import Table
 from naivete.errors import InputError
-from naivete.estimators.classic import Classic, checked_attribute, checked_priors, fitted
-from naivete.families.base import Block
-from naivete.families.bell import Bell
+from naivete.estimators.classic import Classic, checked_priors
+from naivete.estimators.fitted import checked_attribute, fitted, is_edited
 from naivete.families.gaussian import Gaussian
-from naivete.families.moments import COUNT, ORIGIN, SQUARES
-from naivete.kernels.threads import CORES
 from naivete.model.decisions import logged
-from naivete.model.scorer import Scorer
+from naivete.model.plan import Families
 from naivete.model.settings import check_amount
 from naivete.model.tally import Tally
+from naivete.statistics.moments import Moments
+from naivete.terms.base import Term
+from naivete.terms.normal import Normal
 
 
 class GaussianNB(Classic):
@@ -45,7 +45,7 @@ class GaussianNB(Classic):
         self.priors = priors
         self.var_smoothing = var_smoothing
 
-    def _blocks(self, table: Table, earlier: Tally | None) -> tuple[Block, ...]:
+    def _families(self, table: Table, earlier: Tally | None) -> Families:
         if self.var_smoothing is not None:
             check_amount("var_smoothing", self.var_smoothing)
         return (Gaussian(range(len(table.names)), 0.0, float(self.var_smoothing or 0)),)
@@ -61,16 +61,16 @@ class GaussianNB(Classic):
     def _exact(self) -> dict[str, ndarray]:
         """The fitted attributes in float64, whatever dtype they are shown in."""
         tally, prior = self._state.tally, self._state.prior
-        mean, variance = tally.blocks[0].estimates(tally.stats[0])
+        mean, variance = tally.families[0].parameters(tally.statistics[0])
         return {
             "theta_": mean,
             "var_": variance,
-            "class_prior_": tally.weights / tally.weights.sum() if prior is None else prior,
-            "class_count_": tally.weights,
+            "class_prior_": tally.class_count / tally.class_count.sum() if prior is None else prior,
+            "class_count_": tally.class_count,
         }
 
     def _shown(self, name: str) -> ndarray:
-        return self._exact()[name].astype(np.float32 if self._state.single else np.float64)
+        return self._exact()[name].astype(np.float32 if self._state.is_float32 else np.float64)
 
     @fitted
     def theta_(self) -> ndarray:
@@ -91,37 +91,34 @@ class GaussianNB(Classic):
     @fitted
     def epsilon_(self) -> float:
         tally = self._state.tally
-        return tally.blocks[0].extra_variance(tally.stats[0])
+        return tally.families[0].epsilon(tally.statistics[0])
 
-    def _in_force(self, *names: str) -> list[Any]:
-        """Those attributes: as the user has set them, or else exact."""
-        exact = {} if self._state.tally is None else self._exact()
-        return [getattr(self, name) if self._edited(name) else exact[name] for name in names]
+    def _in_force(self, name: str, shape: tuple[int, ...], lowest: float = 0.0) -> ndarray:
+        """An attribute as the user has set it, or else exact."""
+        value = getattr(self, name) if is_edited(self, name) else self._exact()[name]
+        return checked_attribute(name, value, shape, lowest)
 
-    def _stats_from_attributes(self, block: Any, class_count: ndarray) -> ndarray:
-        stats, (mean, variance) = block.empty(len(class_count)), self._in_force("theta_", "var_")
-        shape = stats[:, COUNT].shape
-        variance = checked_attribute("var_", variance, *shape, lowest=0) - getattr(
-            self, "epsilon_", 0
-        )
-        stats[:, COUNT] = class_count[:, None]
-        stats[:, ORIGIN] = checked_attribute("theta_", mean, *shape)
-        stats[:, SQUARES] = np.maximum(variance, 0) * class_count[:, None]
-        return stats
+    def _statistics_from_attributes(self, family: Gaussian, class_count: ndarray) -> Moments:
+        shape = (len(class_count), len(family.features))
+        mean, variance = self._in_force("theta_", shape, -np.inf), self._in_force("var_", shape)
+        unsmoothed = np.maximum(variance - getattr(self, "epsilon_", 0), 0)
+        return Moments.with_values(class_count[:, None], mean, unsmoothed)
 
     def _width_from_attributes(self) -> int:
         return np.shape(self.theta_)[-1]
 
-    def _build_scorer(self) -> Scorer:
-        mean, variance, prior = self._in_force("theta_", "var_", "class_prior_")
-        tally, shape = self._state.tally, self._shape()
-        mean = checked_attribute("theta_", mean, *shape)
-        variance = checked_attribute("var_", variance, *shape, lowest=0)
-        prior = checked_attribute("class_prior_", prior, shape[0], lowest=0)
-        # A class without rows has no curve to win with, unless the user has given it one.
-        counts = prior if self._edited("theta_", "var_") else tally.weights
-        bell = Bell(range(shape[1]), mean, variance, counts)
-        possible = prior * (counts > 0)
-        return Scorer(
-            range(len(prior)), logged(possible if possible.any() else counts), [bell], threads=CORES
-        )
+    def _has_density(self) -> ndarray:
+        """By class. One without rows has none to win with, unless the user has given it one."""
+        if is_edited(self, "theta_", "var_"):
+            return self._in_force("class_prior_", (len(self.classes_),))
+        return self._state.tally.class_count
+
+    def _log_prior(self) -> ndarray:
+        has_density = self._has_density()
+        prior = self._in_force("class_prior_", (len(self.classes_),)) * (has_density > 0)
+        return logged(prior if prior.any() else has_density)
+
+    def _terms(self) -> list[Term]:
+        shape = self._shape()
+        mean, variance = self._in_force("theta_", shape, -np.inf), self._in_force("var_", shape)
+        return [Normal(range(shape[1]), mean, variance, self._has_density())]

@@ -3,6 +3,7 @@
 import operator
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,7 +17,7 @@ from naivete.data.kinds import Declared
 from naivete.data.labels import (
     UNWEIGHTED,
     as_labels,
-    as_weights,
+    as_sample_weight,
     label_array,
 )
 from naivete.data.table import Name
@@ -145,7 +146,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "_model"):
             return self.partial_fit([row], [label], sample_weight=sample_weight)
         label = filled(plain(label))
-        weight = UNWEIGHTED if sample_weight is None else as_weights(sample_weight, 1)
+        weight = UNWEIGHTED if sample_weight is None else as_sample_weight(sample_weight, 1)
         if label is None:
             training.warn_of_unlabelled(1)
         elif sample_weight is None or weight[0]:
@@ -183,7 +184,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def predict_log_proba(self, X: Any) -> ndarray:
         """The natural logs of `predict_proba`, exact where those round to 0."""
-        return routing.answer(self._fitted, X, partial(Scorer.probabilities, as_logs=True))
+        return routing.answer(self._fitted, X, Scorer.log_probabilities)
 
     def predict_joint_log_proba(self, X: Any) -> ndarray:
         """The log of prior times likelihoods, not normalised."""
@@ -261,7 +262,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def class_count_(self) -> ndarray:
-        return self._fitted.tally.weights.copy()
+        return self._fitted.tally.class_count.copy()
 
     @property
     def class_prior_(self) -> ndarray:
@@ -269,8 +270,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def kinds_(self) -> dict[Name, str]:
-        plan = self._fitted.plan
-        return dict(zip(plan.columns, plan.kinds))
+        schema = self._fitted.plan.schema
+        return dict(zip(schema.columns, schema.kinds))
 
     @property
     def feature_importances_(self) -> ndarray:
@@ -278,11 +279,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._fitted.plan.columns)
+        return len(self._fitted.plan.schema.columns)
 
     @property
     def feature_names_in_(self) -> ndarray:
-        columns = self._fitted.plan.columns
+        columns = self._fitted.plan.schema.columns
         if not all(isinstance(name, str) for name in columns):
             raise AttributeError("The training columns had no names.")
         return np.array(columns, dtype=object)
@@ -296,13 +297,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return self._model
 
     def _has_learned(self) -> bool:
-        return hasattr(self, "_model") and any(self._model.tally.weights)
+        return hasattr(self, "_model") and any(self._model.tally.class_count)
 
     def _settings(self) -> Settings:
         return Settings(
-            self.tune, _own(self.columns), _own(self.priors), _own(self.costs),
-            self.pairs, self.alpha, self.ddof, self.n_jobs, self.random_state,
-        )  # fmt: skip
+            **{field.name: _own(getattr(self, field.name)) for field in fields(Settings)}
+        )
 
     @classmethod
     def _around(cls, model: Model) -> Self:

@@ -14,7 +14,7 @@ from sklearn.exceptions import DataConversionWarning
 from naivete.data.inputs import as_table, is_path
 from naivete.data.kinds import Declared
 from naivete.data.labels import probability_names
-from naivete.data.table import Doubts, Table
+from naivete.data.table import SkippedCells, Table
 from naivete.estimators.answers import labels
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
@@ -25,8 +25,8 @@ from naivete.training.source import InMemory, Source
 def source(X: Any, y: Any, weights: Any, model: Model | None, declared: Declared) -> Source:
     """Labelled rows, for that model or for a new one."""
     if is_path(X):
-        from naivete.data.files.options import Options
-        from naivete.training.files import files_for, training_files
+        from naivete.files.options import Options
+        from naivete.files.sources import files_for, training_files
 
         if model is None:
             return training_files(X, Options(), declared, y, weights)
@@ -55,17 +55,21 @@ def answer(model: Model, X: Any, how: Callable[[Scorer, Table], ndarray]) -> Any
         tables = lazy_tables(X)
     else:
         return _lazily(copy.copy(model), X, how)
-    doubts = Doubts()
-    whole = np.concatenate([model.answer(table, how, doubts) for table in tables])
-    doubts.report(len(whole))
+    skipped = SkippedCells()
+    whole = np.concatenate([model.answer(table, how, skipped) for table in tables])
+    skipped.report(len(whole))
     return whole
 
 
 def is_question(model: Model, X: Any) -> bool:
     """Whether X is one row, and not a table or a file."""
     if isinstance(X, str):
-        return "text" in model.plan.kinds and not os.path.exists(X) and "*." not in X
-    if isinstance(X, list | tuple) and len(X) == len(model.plan.columns) > 1 and not is_path(X):
+        return "text" in model.plan.schema.kinds and not os.path.exists(X) and "*." not in X
+    if (
+        isinstance(X, list | tuple)
+        and len(X) == len(model.plan.schema.columns) > 1
+        and not is_path(X)
+    ):
         return all(isinstance(cell, str) or not np.iterable(cell) for cell in X)
     return isinstance(X, Mapping) and not any(np.ndim(value) for value in X.values())
 
@@ -75,8 +79,8 @@ def whole_table(model: Model, X: Any) -> Table:
 
 
 def _reader(model: Model, paths: Any) -> Any:
-    from naivete.data.files.options import Options
-    from naivete.training.files import reader_for
+    from naivete.files.for_model import reader_for
+    from naivete.files.options import Options
 
     return reader_for(model, paths, Options(), every_row=True)
 
@@ -84,7 +88,9 @@ def _reader(model: Model, paths: Any) -> Any:
 def _lazily(model: Model, frame: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
     """Workers get the model as it is now, and answer in columns."""
     model.settings = replace(model.settings, n_jobs=1)
-    model.plan.bind(as_table(dict.fromkeys(frame.columns, ())))  # A lacking column fails at once.
+    model.plan.schema.bind(
+        as_table(dict.fromkeys(frame.columns, ()))
+    )  # A lacking column fails at once.
     classes = model.scorer().labels
     names = ["prediction"] if how is labels else probability_names(classes.tolist())
 

@@ -62,6 +62,13 @@ class Dialect:
             number = f"CASE WHEN {filled} THEN CAST({cell} AS {self.double}) END"
         return f"NULLIF({number}, CAST('NaN' AS {self.double}))"
 
+    def number_or_null(self, text: str) -> str:
+        """As `as_number`, for text that may well be no number, and must then raise no error."""
+        if self.name != "postgres":
+            return self.as_number(text)
+        is_number = f"{text} ~ '^[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9][0-9]?)?$'"
+        return f"CASE WHEN {is_number} THEN CAST({text} AS {self.double}) END"
+
     def date_part(self, part: str, cell: str) -> str:
         if self.name != "sqlite":
             field = {"weekday": "ISODOW", "month": "MONTH", "hour": "HOUR"}[part]

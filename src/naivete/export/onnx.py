@@ -8,9 +8,13 @@ from numpy import ndarray
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from naivete.data.labels import label_array
-from naivete.families.terms import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT, Cloud, Curve, Line, Lookup
-from naivete.kernels.softmax import NO_EVIDENCE
+from naivete.kernels.slots import BLANK_SLOT, UNSEEN_SLOT
+from naivete.kernels.tolerances import DRIFT
 from naivete.model.formula import NEVER, Formula
+from naivete.terms.linear import Linear
+from naivete.terms.lookup import Lookup
+from naivete.terms.normal import Normal
+from naivete.terms.student_t import Dependence
 
 _ML = "ai.onnx.ml"
 
@@ -26,9 +30,9 @@ class _Graph:
     def __init__(self, formula: Formula) -> None:
         self.formula, self.categories = formula, formula.categories
         self.nodes, self.constants, self.inputs = list[Any](), list[Any](), list[Any]()
-        plan = formula.plan
+        schema = formula.schema
         # Our own names must not clash with any column's.
-        self.prefix = "_" * (1 + max(len(str(c)) - len(str(c).lstrip("_")) for c in plan.columns))
+        self.prefix = "_" * (1 + max(len(str(c)) - len(str(c).lstrip("_")) for c in schema.columns))
         self.columns = self._declare_inputs()
 
     def node(self, operator: str, *inputs: Any, **attributes: Any) -> str:
@@ -48,30 +52,28 @@ class _Graph:
 
     def _declare_inputs(self) -> dict[int, str]:
         """One matrix for unnamed numbers; else one input for each column that is not ignored."""
-        plan, declare = self.formula.plan, helper.make_tensor_value_info
-        used = [column for column, kind in enumerate(plan.kinds) if kind != "ignore"] or [0]
-        if isinstance(plan.columns, range) and not any(map(self._is_words, used)):
-            self.inputs.append(declare("X", TensorProto.DOUBLE, ["rows", len(plan.columns)]))
+        schema, declare = self.formula.schema, helper.make_tensor_value_info
+        used = schema.used or [0]
+        if isinstance(schema.columns, range) and not any(map(self._is_words, used)):
+            self.inputs.append(declare("X", TensorProto.DOUBLE, ["rows", len(schema.columns)]))
             return {column: self.node("Gather", "X", [column], axis=1) for column in used}
         for column in used:
             kind = TensorProto.STRING if self._is_words(column) else TensorProto.DOUBLE
-            self.inputs.append(declare(plan.heading(column), kind, ["rows", 1]))
-        return {column: plan.heading(column) for column in used}
+            self.inputs.append(declare(schema.heading(column), kind, ["rows", 1]))
+        return {column: schema.heading(column) for column in used}
 
     def model(self) -> ModelProto:
         formula, node, first = self.formula, self.node, next(iter(self.columns.values()))
         nothing = node("Expand", np.zeros((1, len(formula.classes))), node("Shape", first))
         scores = self._sum(nothing, *map(self._evidence, formula.terms))
         if formula.offset is not None:
-            informed = node("Greater", self._total(node("Abs", scores)), NO_EVIDENCE)
-            scores = node("Add", scores, node("Where", informed, formula.offset, 0.0))
+            informed = node("Greater", self._total(node("Abs", scores)), formula.offset.threshold)
+            scores = node("Add", scores, node("Where", informed, formula.offset.values, 0.0))
         scores = node("Add", scores, formula.log_prior)
-        if formula.unsmoothed:
+        if formula.zeros:
             unpriced = np.where(formula.log_prior > NEVER, 0.0, np.inf)
-            zeros = self._sum(
-                nothing, unpriced, *filter(None, map(self._impossible, formula.terms))
-            )
-            fewest = node("Add", node("ReduceMin", zeros, axes=[1]), 1e-9)
+            zeros = self._sum(nothing, unpriced, *map(self._evidence, formula.zeros))
+            fewest = node("Add", node("ReduceMin", zeros, axes=[1]), DRIFT)
             scores = node("Where", node("Greater", zeros, fewest), NEVER, scores)
         probabilities = node("Softmax", scores, axis=1)
         worth = scores if formula.costs is None else node("MatMul", probabilities, -formula.costs)
@@ -101,8 +103,12 @@ class _Graph:
         return self.node("ReduceSum", value, [1])
 
     def _cell(self, feature: int) -> str:
-        column, transform = self.formula.plan.source(feature)
-        return self.node("Log", self.columns[column]) if transform else self.columns[column]
+        column, transform = self.formula.schema.source(feature)
+        x = self.columns[column]
+        if not self._is_words(feature):
+            for mark in self.formula.schema.marks.numbers:
+                x = self.node("Where", self.node("Equal", x, mark), np.nan, x)
+        return self.node("Log", x) if transform else x
 
     def _slot(self, feature: int, axis: Any) -> str:
         node, x = self.node, self._cell(feature)
@@ -111,9 +117,10 @@ class _Graph:
                 "Cast", node("GreaterOrEqual", x, np.r_[-np.inf, axis]), to=TensorProto.INT64
             )
             return node("Add", self._total(passed), BLANK_SLOT)  # NaN passes no edge at all.
-        slots = {value: slot for slot, value in enumerate(axis, FIRST_SLOT)}
+        slots = axis.slots
         if self._is_words(feature):
-            named = {str(value): slot for value, slot in slots.items()} | {"": BLANK_SLOT}
+            named = {str(value): slot for value, slot in slots.items()}
+            named |= dict.fromkeys(["", *self.formula.schema.blank_marks], BLANK_SLOT)
             keys, values = np.array(list(named), object), list(named.values())
         else:
             keys, values = np.array([*slots, np.nan], float), [*slots.values(), BLANK_SLOT]
@@ -121,57 +128,51 @@ class _Graph:
         tensors = {f"{name}_tensor": numpy_helper.from_array(a) for name, a in arrays.items()}
         return node("LabelEncoder", x, domain=_ML, **tensors)
 
-    def _looked_up(self, term: Lookup, table: ndarray) -> str:
+    def _lookup(self, term: Lookup) -> str:
         slots = [self._slot(feature, axis) for feature, axis in zip(term.features, term.axes)]
-        return self.node("GatherND", table, self.node("Concat", *slots, axis=1))
+        return self.node("GatherND", term.evidence_by_slot, self.node("Concat", *slots, axis=1))
 
-    def _line(self, term: Line, slope: ndarray, intercept: ndarray) -> str:
+    def _linear(self, term: Linear) -> str:
         node = self.node
         value = x = self._cell(term.features[0])
-        if term.threshold is not None:
-            value = node("Cast", node("Greater", x, float(term.threshold)), to=TensorProto.DOUBLE)
-        return self._unless_blank(x, node("Add", node("Mul", value, slope), intercept))
+        if term.domain.is_binary:
+            above = node("Greater", x, float(term.domain.threshold))
+            value = node("Cast", above, to=TensorProto.DOUBLE)
+        return self._unless_blank(x, node("Add", node("Mul", value, term.slope), term.intercept))
 
     def _unless_blank(self, x: str, evidence: str) -> str:
         return self.node("Where", self.node("IsNaN", x), 0.0, evidence)
 
-    def _held(self, x: str, low: Any, high: Any) -> str:
+    def _clipped(self, x: str, low: Any, high: Any) -> str:
         raised = self.node("Where", self.node("Less", x, low), low, x)
         return self.node("Where", self.node("Greater", x, high), high, raised)
 
-    def _curve(self, term: Curve) -> str:
-        node, x, curve = self.node, self._cell(term.features[0]), term.factored()
-        gap = node("Sub", self._held(x, curve.low, curve.high), curve.mean)
-        less = node("Sub", node("Mul", gap, curve.narrower), curve.apart)
-        more = node("Add", node("Mul", gap, curve.both), curve.apart)
-        return self._unless_blank(x, node("Sub", curve.peak, node("Mul", less, more)))
+    def _normal(self, term: Normal) -> str:
+        node, x, form = self.node, self._cell(term.features[0]), term.factored()
+        deviation = node("Sub", self._clipped(x, form.low, form.high), form.mean)
+        difference = node("Sub", node("Mul", deviation, form.scale_gap), form.mean_gap)
+        both = node("Add", node("Mul", deviation, form.scale_sum), form.mean_gap)
+        return self._unless_blank(x, node("Sub", form.peak, node("Mul", difference, both)))
 
-    def _cloud(self, term: Cloud) -> str:
-        node, x = self.node, self.node("Concat", *map(self._cell, term.features), axis=1)
-        z = node(
-            "Div", node("Sub", self._held(x, term.low, term.high), term.low), term.high - term.low
-        )
-        parts = [node("Neg", self._curve(curve)) for curve in term.curves if curve.weight]
-        for power, slopes, shifts in zip(term.powers, term.slopes, term.shifts):
-            white = node(
-                "Add", node("MatMul", z, slopes.reshape(-1, len(term.low)).T), shifts.ravel()
-            )
-            far = node(
-                "ReduceSumSquare", node("Reshape", white, [-1, *shifts.shape]), axes=[2], keepdims=0
-            )
-            parts.append(node("Mul", node("Log", node("Add", far, 1.0)), -power))
-        return self._unless_blank(self._total(z), self._sum(*parts, term.height))
+    def _dependence(self, term: Dependence) -> str:
+        node, (low, high) = self.node, term.joint.limits
+        whitening, shift, exponents, constant = term.joint.densities
+        x = node("Concat", *map(self._cell, term.features), axis=1)
+        scaled = node("Div", node("Sub", self._clipped(x, low, high), low), high - low)
+        marginals = (own for own in term.joint.marginals.split() if not own.is_silent)
+        parts = [node("Neg", self._normal(marginal)) for marginal in marginals]
+        for exponent, matrices, shifts in zip(exponents, whitening, shift):
+            products = node("MatMul", scaled, matrices.reshape(-1, len(low)).T)
+            whitened = node("Reshape", node("Add", products, shifts.ravel()), [-1, *shifts.shape])
+            distance = node("ReduceSumSquare", whitened, axes=[2], keepdims=0)
+            parts.append(node("Mul", node("Log", node("Add", distance, 1.0)), -exponent))
+        return self._unless_blank(self._total(scaled), self._sum(*parts, constant))
 
     def _evidence(self, term: Any) -> str:
-        if isinstance(term, Lookup):
-            return self._looked_up(term, term.evidence)
-        if isinstance(term, Line):
-            return self._line(term, term.slope, term.intercept)
-        return self._curve(term) if isinstance(term, Curve) else self._cloud(term)
-
-    def _impossible(self, term: Any) -> str | None:
-        if getattr(term, "impossible", None) is None:
-            return None
-        if isinstance(term, Lookup) and term.impossible is not None:
-            return self._looked_up(term, term.impossible)
-        return self._line(term, *term.impossible)
+        shapes: Any = {
+            Lookup: self._lookup,
+            Linear: self._linear,
+            Normal: self._normal,
+            Dependence: self._dependence,
+        }
+        return shapes[type(term)](term)

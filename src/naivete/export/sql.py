@@ -6,15 +6,22 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.kinds import Cells
 from naivete.data.labels import probability_names
-from naivete.data.values import FLAGS, by_folded
+from naivete.data.values import FLAGS
 from naivete.errors import InputError
 from naivete.export.dialects import Dialect
-from naivete.families.terms import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT, Cloud, Curve, Line, Lookup
-from naivete.kernels.softmax import NO_EVIDENCE
+from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
+from naivete.kernels.tolerances import DRIFT
 from naivete.model.formula import NEVER, Formula
+from naivete.terms.linear import Linear
+from naivete.terms.lookup import Lookup
+from naivete.terms.normal import Normal
+from naivete.terms.student_t import Dependence
 
 MOST_VALUES = 1600  # In one step. PostgreSQL allows 1,664.
+_UNDERFLOW = 680  # exp(-680) is still a normal float64, even once divided by the classes.
+_ADDENDS = 30  # In one sum, since engines limit how deep an expression may be.
 _SPELLED_OUT = 12  # Slots that still read well as a CASE.
 
 
@@ -38,7 +45,7 @@ class _Query:
         # PostgreSQL raises an error where exp would round to 0.
         self._step(
             **{
-                f"o{k}": f"CASE WHEN s{k} < best - 680 THEN 0 ELSE EXP(s{k} - best) END"
+                f"o{k}": f"CASE WHEN s{k} < best - {_UNDERFLOW} THEN 0 ELSE EXP(s{k} - best) END"
                 for k in self.classes
             }
         )
@@ -78,27 +85,26 @@ class _Query:
         self.steps.append(kept | {name: name for name in carried} | values)
 
     def _add_evidence(self) -> None:
-        """e<class> sums the terms, and z<class> counts the impossible factors."""
+        """e<class> sums the terms, and z<class> counts the factors of 0."""
         evidence, zeros = ([list[str]() for _ in self.classes] for _ in range(2))
-        for term in self.formula.terms:
-            for parts, addend in zip(evidence, self._evidence(term)):
-                parts.append(addend)
-            for parts, addend in zip(zeros, self._impossible(term)):
-                parts.append(addend)
+        for by_class, terms in ((evidence, self.formula.terms), (zeros, self.formula.zeros)):
+            for term in terms:
+                for parts, addend in zip(by_class, self._evidence(term)):
+                    parts.append(addend)
         cells = {f"x{feature}": self._cell(feature) for feature in self.formula.features}
         self._step(**cells)
         numbers = [f"x{f}" for f in self.formula.features if f not in self.categories]
         self._step(numbers, **{name: sql for sql, name in self.read.items()})
         sums = {f"e{k}": evidence[k] for k in self.classes}
-        sums |= {f"z{k}": zeros[k] for k in self.classes if self.formula.unsmoothed}
+        sums |= {f"z{k}": zeros[k] for k in self.classes if self.formula.zeros}
         self._step(**{n: f"CAST({_summed(s)} AS {self.dialect.double})" for n, s in sums.items()})
 
     def _add_scores(self) -> None:
         formula, common = self.formula, {}
         if formula.offset is not None:
             size = _summed([f"ABS(e{k})" for k in self.classes])
-            common["informed"] = f"CASE WHEN {size} > {NO_EVIDENCE} THEN 1 ELSE 0 END"
-        if formula.unsmoothed:
+            common["informed"] = f"CASE WHEN {size} > {formula.offset.threshold} THEN 1 ELSE 0 END"
+        if formula.zeros:
             possible = [f"z{k}" for k in self.classes if formula.log_prior[k] > NEVER]
             common["fewest"] = self.dialect.extreme("LEAST", possible)
         if common:
@@ -107,25 +113,37 @@ class _Query:
         for k in self.classes:
             score = f"e{k} + {self.number(formula.log_prior[k])}"
             if formula.offset is not None:
-                score += f" + informed * {self.number(formula.offset[k])}"
-            if formula.unsmoothed:
-                score = f"CASE WHEN z{k} > fewest + 1e-9 THEN {NEVER} ELSE {score} END"
+                score += f" + informed * {self.number(formula.offset.values[k])}"
+            if formula.zeros:
+                score = f"CASE WHEN z{k} > fewest + {DRIFT} THEN {NEVER} ELSE {score} END"
             scores[f"s{k}"] = score
         self._step(**scores)
 
     def _cell(self, feature: int) -> str:
-        plan = self.formula.plan
-        column, transform = plan.source(feature)
-        cell = f"src.{self.dialect.identifier(plan.heading(column))}"
+        schema = self.formula.schema
+        column, transform = schema.source(feature)
+        cell = self._without_marks(f"src.{self.dialect.identifier(schema.heading(column))}")
         if feature in self.categories:
             return self.dialect.date_part(transform, cell) if transform else cell
-        if plan.kinds[column] == "bernoulli":
+        if schema.cells_of(feature) is Cells.FLAGS:
             text = f"CAST({cell} AS TEXT)"
             flags = ((f"'{word}'", self.number(value)) for word, value in FLAGS.items())
             number = self.dialect.as_number(cell if self.dialect.name == "sqlite" else text)
             return _case(f"LOWER({text})", flags, number)
         number = self.dialect.as_number(cell)
         return f"CASE WHEN {number} > 0 THEN LN({number}) END" if transform else number
+
+    def _without_marks(self, cell: str) -> str:
+        """NULL where the cell is one of the user's marks of a blank."""
+        marks, dialect = self.formula.schema.marks, self.dialect
+        if not marks:
+            return cell
+        text = f"TRIM(CAST({cell} AS TEXT))"
+        tests = [f"{text} IN ({', '.join(map(dialect.literal, marks.texts))})"]
+        if marks.numbers:
+            numbers = ", ".join(map(self.number, marks.numbers))
+            tests.append(f"{dialect.number_or_null(text)} IN ({numbers})")
+        return f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {cell} END"
 
     def _shared(self, sql: str) -> str:
         return self.read.setdefault(sql, f"v{len(self.read)}")
@@ -137,9 +155,9 @@ class _Query:
             other = str(FIRST_SLOT + len(axis))
         else:
             # As in Python: as spelled, or else but for letter case and outer spaces.
-            text, slots = f"CAST({x} AS TEXT)", {v: at for at, v in enumerate(axis, FIRST_SLOT)}
+            text = f"CAST({x} AS TEXT)"
             tests = [f"{x if isinstance(v, int | float) else text} = {literal(v)}" for v in axis]
-            loose = {key: slots[v] for key, v in by_folded(axis).items() if isinstance(key, str)}
+            loose = axis.text_spellings()
             # DuckDB loads a column of Yes and No as booleans.
             loose = {str(bool(FLAGS[k])).lower(): loose[k] for k in loose if k in FLAGS} | loose
             cases = ((literal(key), str(slot)) for key, slot in (loose | {"": BLANK_SLOT}).items())
@@ -149,8 +167,8 @@ class _Query:
         )
         return self._shared(_case("", cases, other))
 
-    def _looked_up(self, term: Lookup, table: ndarray) -> Iterator[str]:
-        index = ""
+    def _lookup(self, term: Lookup) -> Iterator[str]:
+        index, table = "", term.evidence_by_slot
         for feature, axis, size in zip(term.features, term.axes, table.shape):
             slot = self._slot(feature, axis)
             index = f"({index} * {size} + {slot})" if index else slot
@@ -158,68 +176,61 @@ class _Query:
             if np.count_nonzero(values) > _SPELLED_OUT:
                 yield self.dialect.element(values, index)
             else:
-                yield _case(
-                    index, ((str(at), self.number(v)) for at, v in enumerate(values) if v), "0"
-                )
+                cases = ((str(at), self.number(value)) for at, value in enumerate(values) if value)
+                yield _case(index, cases, "0")
 
-    def _line(self, term: Line, slope: ndarray, intercept: ndarray) -> Iterator[str]:
+    def _linear(self, term: Linear) -> Iterator[str]:
         x = f"x{term.features[0]}"
-        if term.threshold is not None:
-            above = f"{x} > {self.number(term.threshold)}"
+        if term.domain.is_binary:
+            above = f"{x} > {self.number(term.domain.threshold)}"
             x = self._shared(f"CASE WHEN {above} THEN 1 WHEN NOT {above} THEN 0 END")
-        for a, b in zip(intercept, slope):
-            yield f"COALESCE({self.number(a)} + {self.number(b)} * {x}, 0)"
+        for intercept, slope in zip(term.intercept, term.slope):
+            yield f"{self.number(intercept)} + {self.number(slope)} * {x}"
 
-    def _held(self, feature: int, low: float, high: float) -> str:
-        x, limits = f"x{feature}", (self.number(low), self.number(high))
-        return "CASE WHEN {0} < {1} THEN {1} WHEN {0} > {2} THEN {2} ELSE {0} END".format(
-            x, *limits
-        )
+    def _clipped(self, feature: int, low: float, high: float) -> str:
+        x, least, most = f"x{feature}", self.number(low), self.number(high)
+        return f"CASE WHEN {x} < {least} THEN {least} WHEN {x} > {most} THEN {most} ELSE {x} END"
 
-    def _curve(self, term: Curve) -> Iterator[str]:
-        low, high, *by_class = term.factored()
-        x = self._shared(self._held(term.features[0], low, high))
-        for mean, peak, narrower, apart, both in (map(self.number, row) for row in zip(*by_class)):
-            gap = f"({x} - {mean})"
-            yield f"{peak} - ({gap} * {narrower} - {apart}) * ({gap} * {both} + {apart})"
+    def _normal(self, term: Normal) -> Iterator[str]:
+        form, number = term.factored(), self.number
+        x = self._shared(self._clipped(term.features[0], form.low, form.high))
+        for k in self.classes:
+            deviation, mean_gap = f"({x} - {number(form.mean[k])})", number(form.mean_gap[k])
+            difference = f"({deviation} * {number(form.scale_gap[k])} - {mean_gap})"
+            both = f"({deviation} * {number(form.scale_sum[k])} + {mean_gap})"
+            yield f"{number(form.peak[k])} - {difference} * {both}"
 
-    def _cloud(self, term: Cloud) -> Iterator[str]:
+    def _dependence(self, term: Dependence) -> Iterator[str]:
+        joint, number = term.joint, self.number
+        whitening, shift, exponents, constant = joint.densities
         scaled = [
             self._shared(
-                f"({self._held(f, low, high)} - {self.number(low)}) / {self.number(high - low)}"
+                f"({self._clipped(feature, low, high)} - {number(low)}) / {number(high - low)}"
             )
-            for f, low, high in zip(term.features, term.low, term.high)
+            for feature, low, high in zip(term.features, joint.limits.low, joint.limits.high)
         ]
-        curves = [list(self._curve(curve)) for curve in term.curves if curve.weight]
+        marginals = [
+            list(self._normal(own)) for own in joint.marginals.split() if not own.is_silent
+        ]
         for k in self.classes:
-            parts = [self.number(term.height[k]), *(f"-({curve[k]})" for curve in curves)]
-            for power, slopes, shifts in zip(term.powers, term.slopes[:, k], term.shifts[:, k]):
-                lines = (
-                    f"{self.number(b)} + {self._dot(row, scaled)}" for b, row in zip(shifts, slopes)
+            parts = [number(constant[k]), *(f"-({marginal[k]})" for marginal in marginals)]
+            for exponent, matrix, shifts in zip(exponents, whitening[:, k], shift[:, k]):
+                whitened = (
+                    f"{number(b)} + {self._dot(row, scaled)}" for b, row in zip(shifts, matrix)
                 )
-                far = _summed([f"POWER({line}, 2)" for line in lines])
-                parts.append(f"{self.number(-power)} * LN(1 + {far})")
+                distance = _summed([f"POWER({value}, 2)" for value in whitened])
+                parts.append(f"{number(-exponent)} * LN(1 + {distance})")
             yield _summed(parts)
 
     def _dot(self, factors: ndarray, names: Sequence[str]) -> str:
         return _summed([f"{self.number(f)} * {name}" for f, name in zip(factors, names) if f])
 
     def _evidence(self, term: Any) -> Iterator[str]:
+        """By class. Arithmetic on a blank gives NULL, which is no evidence."""
         if isinstance(term, Lookup):
-            return self._looked_up(term, term.evidence)
-        if isinstance(term, Line):
-            return self._line(term, term.slope, term.intercept)
-        return (
-            f"COALESCE({sql}, 0)"
-            for sql in (self._curve if isinstance(term, Curve) else self._cloud)(term)
-        )
-
-    def _impossible(self, term: Any) -> Iterator[str]:
-        if getattr(term, "impossible", None) is None:
-            return iter(())
-        if isinstance(term, Lookup) and term.impossible is not None:
-            return self._looked_up(term, term.impossible)
-        return self._line(term, *term.impossible)
+            return self._lookup(term)
+        shapes: Any = {Linear: self._linear, Normal: self._normal, Dependence: self._dependence}
+        return (f"COALESCE({sql}, 0)" for sql in shapes[type(term)](term))
 
 
 def _case(subject: str, cases: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
@@ -229,7 +240,9 @@ def _case(subject: str, cases: Iterable[tuple[str, str]], otherwise: str = "NULL
 
 
 def _summed(parts: Sequence[str]) -> str:
-    """In groups, since engines limit how deep an expression may be."""
-    if len(parts) > 30:
-        return _summed([_summed(parts[at : at + 30]) for at in range(0, len(parts), 30)])
+    """In groups, if there are many."""
+    if len(parts) > _ADDENDS:
+        return _summed(
+            [_summed(parts[at : at + _ADDENDS]) for at in range(0, len(parts), _ADDENDS)]
+        )
     return "(" + ("\n    + " if sum(map(len, parts)) > 200 else " + ").join(parts or ["0"]) + ")"

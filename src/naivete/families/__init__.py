@@ -1,1 +1,1 @@
-"""Each family owns a block of columns: its statistics, their merge and their evidence."""
+"""One file for each family: what it counts, and how it turns that into a term."""

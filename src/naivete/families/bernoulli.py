@@ -1,57 +1,73 @@
-"""Yes-or-no columns, where absence is evidence too."""
+"""Yes-or-no columns, where a no is evidence too (McCallum and Nigam, 1998)."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
 
-from naivete.families.base import NeverLearned, remainder
-from naivete.families.linear import COUNTS, Reading
-from naivete.families.smoothing import is_impossible, log_share, shares, smoothed
-from naivete.families.sums import FILLED, SUM, Coefficients, Sums
-from naivete.kernels.memory import LARGEST
+from naivete.data.labels import Labels
+from naivete.data.table import Positions, Table
+from naivete.families.base import Description, Family, Smoothing, check_amounts
+from naivete.families.smoothing import LogProbabilities, laplace, ratios
+from naivete.kernels.tolerances import LARGEST
+from naivete.statistics.sums import NON_NEGATIVE, Domain, YesCounts
+from naivete.terms.linear import Line, Linear
+
+
+class YesAndNo(NamedTuple):
+    yes: LogProbabilities
+    no: LogProbabilities
 
 
 @dataclass(frozen=True, eq=False)
-class Bernoulli(Sums):
-    family = "bernoulli"
-    threshold: float | None = 0.0  # None takes values as they are.
+class Bernoulli(Family[YesCounts]):
+    """log P(x) = log P(no) + x (log P(yes) - log P(no)), with (count + alpha) / (n + 2 alpha)."""
+
+    name = "bernoulli"
+    alpha: Any = 1.0  # For all features, or for each.
+    threshold: float | None = 0.0  # A value above it is a yes. None takes values as they are.
+
+    @classmethod
+    def plain(cls, features: Positions, smoothing: Smoothing) -> list[Self]:
+        return [cls(features, smoothing.alpha)]
 
     @property
-    def reading(self) -> Reading:
-        return COUNTS if self.threshold is None else Reading(-LARGEST, self.threshold)
+    def _domain(self) -> Domain:
+        return NON_NEGATIVE if self.threshold is None else Domain(-LARGEST, self.threshold)
 
-    def _log_share(self, counts: ndarray, stats: ndarray) -> ndarray:
-        return log_share(counts, stats[:, FILLED], self.alpha, 2 * self.alpha, 2)
+    def empty(self, n_classes: int) -> YesCounts:
+        return YesCounts.empty(n_classes, len(self.features))
 
-    def log_yes(self, stats: ndarray) -> ndarray:
-        return self._log_share(stats[:, SUM], stats)
+    def count(self, table: Table, labels: Labels) -> YesCounts:
+        return YesCounts.of(table, self.features, labels, self._domain)
 
-    def line(self, stats: ndarray) -> Coefficients:
-        log_no = self._log_share(_noes(stats), stats)
-        return self.log_yes(stats) - log_no, log_no
+    def parameters(self, counts: YesCounts) -> YesAndNo:
+        return YesAndNo(
+            yes=laplace(counts.sums, counts.filled, self.alpha, 2 * self.alpha, n_values=2),
+            no=laplace(counts.noes, counts.filled, self.alpha, 2 * self.alpha, n_values=2),
+        )
 
-    def zeros_line(self, stats: ndarray) -> Coefficients:
-        no = is_impossible(_noes(stats), stats[:, FILLED], self.alpha)
-        return is_impossible(stats[:, SUM], stats[:, FILLED], self.alpha) - no, no
+    def term(self, statistics: YesCounts, class_count: ndarray) -> Linear:
+        return self.term_of(self.parameters(statistics), statistics)
 
-    def check_removal(self, stats: ndarray, less: ndarray, class_weights: ndarray) -> None:
-        super().check_removal(stats, less, class_weights)
-        left = remainder(stats, less)
-        if (over := left[:, SUM] > left[:, FILLED] * (1 + 1e-9)).any():
-            raise NeverLearned(self.features[np.nonzero(over)[1][0]])
+    def term_of(self, parameters: YesAndNo, training: YesCounts | None = None) -> Linear:
+        (yes, no), zeros = parameters, None
+        if yes.zeros is not None and no.zeros is not None:
+            zeros = Line(yes.zeros - no.zeros, no.zeros)
+        line = Line(yes.finite - no.finite, no.finite)
+        return Linear(self.features, self._domain, line, self.weights, zeros, training)
 
-    def table(self, stats: ndarray, index: int) -> dict[str, Any]:
-        counts, totals = stats[:, SUM, index], stats[:, FILLED, index]
+    def describe(self, statistics: YesCounts, index: int) -> Description:
+        counts, totals = statistics.sums[:, index], statistics.filled[:, index]
         return {
-            "class": np.arange(len(stats)),
+            "class": np.arange(len(counts)),
             "count": counts,
             "total": totals,
-            "probability": shares(counts, totals),
-            "smoothed": smoothed(self.log_yes(stats)[:, index], counts, totals, self.alpha),
+            "probability": ratios(counts, totals),
+            "smoothed": np.exp(self.parameters(statistics).yes.logs()[:, index]),
         }
 
-
-def _noes(stats: ndarray) -> ndarray:
-    return remainder(stats[:, FILLED], stats[:, SUM])
+    def check(self) -> None:
+        super().check()
+        check_amounts(self.alpha)

@@ -1,143 +1,188 @@
-"""Numbers of any shape: counts in bins, smoothed across neighbouring bins."""
+"""Numbers of any shape: counts in quantile bins, smoothed across neighbouring bins."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Self
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels
-from naivete.data.table import Table
-from naivete.families.base import Block, Evidence, HeldOut, taken
-from naivete.families.bins import Bins, check_edges
-from naivete.families.slots import Tables, count_slots
-from naivete.families.smoothing import held_out_lifts, lift, shares
-from naivete.families.terms import FIRST_SLOT, Lookup, Term
+from naivete.data.table import Positions, Table
+from naivete.families.base import Description, Family, Smoothing, Workload, check_amounts
+from naivete.families.candidate import Candidate, HeldOut, TuningRows
+from naivete.families.lift import LEAST_ALPHA, ROWS_PER_ALPHA, leave_one_out_lifts, log_lifts
+from naivete.families.smoothing import ratios
+from naivete.kernels.slots import FIRST_SLOT
+from naivete.partitions.bins import ByBin
+from naivete.partitions.edges import check_edges, quantile_edges, spikes_of
+from naivete.partitions.groups import Levels
+from naivete.statistics.counts import Counts
+from naivete.terms.lookup import Lookup
 
-MOST_BINS = 48
-STRENGTH = 4.0  # Rows' worth of shrinkage, at alpha=1.
-_WIDTHS = (1.0, 8.0)  # Of each estimate's smoothing kernel, in bins out of MOST_BINS.
+MOST_BINS = 48  # Leaves room, within the kernel's 64, for values that get bins of their own.
+_FEWEST_SMOOTHED_BINS = 4  # Fewer are more likely to be codes than points on a scale.
+# A column joins a group on this many bins, so that a pair's cells hold about 4 rows of each class.
+_FEWEST_GROUP_BINS, _MOST_GROUP_BINS, _ROWS_PER_GROUP_CELL = 3, 8, 4
+_FEWEST_MEASUREMENT_BINS = 5  # A column of fewer values is too far from normal for a covariance.
 
 
 @dataclass(frozen=True, eq=False)
-class Histogram(Block):
-    """Statistics are classes x features x slots. Untuned, it uses the narrow estimate alone."""
+class Histogram(Family[Counts]):
+    """The log lift of each bin, with `alpha` as its m, after smoothing the counts.
 
-    family = "histogram"
+    Each bandwidth gives one estimate. A plain model uses the first alone, and skips blanks.
+    """
+
+    name = "histogram"
     reads_blanks = True
     edges: Sequence[ndarray]
-    alpha: float = STRENGTH
-    spikes: Sequence[tuple[int, ...]] = ()  # For each feature, if tuned: bins not to smooth.
+    alpha: float
+    spikes: Sequence[tuple[int, ...]] = ()  # For each feature, if tuned: the bins not to smooth.
+    # The deviations of the smoothing kernels, in bins out of `full_bins`. One follows the detail and
+    # one the trend. They were chosen on the benchmark tables.
+    bandwidths: tuple[float, ...] = (1.0, 8.0)
+    full_bins: int = MOST_BINS
+
+    @classmethod
+    def plain(cls, features: Positions, smoothing: Smoothing) -> list[Self]:
+        """With one bin each, until `with_edges_from` has seen some rows."""
+        m = ROWS_PER_ALPHA * max(smoothing.alpha, LEAST_ALPHA)
+        return [cls(features, [np.zeros(0)] * len(features), m)]
+
+    def with_edges_from(self, sample: Table) -> Self:
+        """For a plain model, which has no wide bandwidth: twice the root of the rows in bins."""
+        n_bins = min(MOST_BINS, 2 * int(np.sqrt(sample.n_rows)))
+        columns = map(_sorted_values, map(sample.numbers_in, self.features))
+        return replace(self, edges=[quantile_edges(column, n_bins) for column in columns])
+
+    @cached_property
+    def _partition(self) -> ByBin:
+        return ByBin(self.features, self.edges)
 
     @property
-    def owners(self) -> Sequence[tuple[int, ...]]:
-        return [member for member in self.members for _ in _WIDTHS]
-
-    @cached_property
-    def _bins(self) -> Bins:
-        return Bins(self.features, self.edges)
-
-    @cached_property
-    def _starts(self) -> ndarray:
-        return np.arange(len(self.edges) + 1) * (FIRST_SLOT + 1 + max(map(len, self.edges)))
-
-    @cached_property
-    def _shapes(self) -> list[tuple[int, tuple[int, ...]]]:
-        spikes = self.spikes or [()] * len(self.edges)
-        return [(len(edges) + 1, own) for edges, own in zip(self.edges, spikes)]
+    def workload(self) -> Workload:
+        return Workload(size_per_class=int(self._partition.starts[-1]))
 
     @property
-    def _blend(self) -> ndarray:
-        """Features x estimates."""
+    def estimates(self) -> Sequence[tuple[int, ...]]:
+        return [(feature,) for feature in self.features for _ in self.bandwidths]
+
+    def empty(self, n_classes: int) -> Counts:
+        return Counts.empty(n_classes, self._partition)
+
+    def count(self, table: Table, labels: Labels) -> Counts:
+        return Counts.of(self._partition, self._partition.cells(table), labels)
+
+    def smoother(self, index: int, bandwidth: float) -> ndarray:
+        """Slots x slots: how each bin's count is shared out among its neighbours."""
+        n_bins = len(self.edges[index]) + 1
+        # A column of few bins keeps its share of the range, but never goes so narrow that its two
+        # estimates are the same.
+        deviation = max(bandwidth * n_bins / self.full_bins, np.sqrt(bandwidth) / 2)
+        spikes = self.spikes[index] if self.spikes else ()
+        return _normal_kernel(n_bins, spikes, deviation, self._partition.n_slots)
+
+    def term(self, statistics: Counts, class_count: ndarray) -> Lookup:
+        counts = statistics.array.reshape(len(class_count), len(self.features), -1)
+        weights = np.zeros((len(self.features), len(self.bandwidths)))
         if self.weights is None:
-            return np.tile(np.eye(len(_WIDTHS))[0], (len(self.edges), 1))
-        return self.weights.reshape(len(self.edges), -1)
-
-    def size(self, n_classes: int) -> int:
-        return n_classes * int(self._starts[-1])
-
-    def empty(self, n_classes: int) -> ndarray:
-        return np.zeros((n_classes, len(self.edges), self._starts[1]))
-
-    def count(self, table: Table, labels: Labels) -> ndarray:
-        counts = count_slots(self._bins.slots(table), self._starts, labels)
-        return counts.reshape(-1, len(self.edges), self._starts[1])
-
-    def _tables(self, stats: ndarray, class_weights: ndarray) -> ndarray:
-        tables, rates = np.zeros_like(stats), class_weights / class_weights.sum()
-        for width, weights in zip(_WIDTHS, self._blend.T):
-            used = np.flatnonzero(weights)
-            counts = stats[:, used]
-            for at, j in enumerate(used.tolist()):
-                counts[:, at] = counts[:, at] @ _smoother(*self._shapes[j], width, stats.shape[2])
-            tables[:, used] += weights[used, None] * lift(counts, rates, self.alpha)
+            weights[:, 0] = 1
+        else:
+            weights[:] = self.weights.reshape(weights.shape)
+        evidence = np.zeros_like(counts)
+        for bandwidth, own_weights in zip(self.bandwidths, weights.T):
+            used = np.flatnonzero(own_weights)
+            smoothed = counts[:, used]
+            for at, index in enumerate(used.tolist()):
+                smoothed[:, at] = smoothed[:, at] @ self.smoother(index, bandwidth)
+            evidence[:, used] += own_weights[used, None] * log_lifts(
+                smoothed, class_count, self.alpha
+            )
         if self.weights is None:
-            tables[..., :FIRST_SLOT] = 0
-        return tables
+            evidence[..., :FIRST_SLOT] = 0
+        evidence = evidence.reshape(statistics.array.shape)
+        return Lookup(self._partition, evidence, statistics.array, weights.sum(axis=1))
 
-    def evidence(self, stats: ndarray, class_weights: ndarray) -> Evidence:
-        tables = self._tables(stats, class_weights)
-        return Tables(self._bins.slots, self._starts, tables.reshape(len(stats), -1))
-
-    def is_thin(self, stats: ndarray, n_rows: int) -> bool:
-        return stats.size > n_rows
-
-    def held_out(
-        self, stats: ndarray, table: Table, labels: Labels, n_rows: int
-    ) -> Iterator[HeldOut]:
-        totals, labels = stats[:, 0].sum(axis=1), labels.take(slice(0, n_rows))
-        for j, slots in enumerate(self._bins.slots(table.slice(0, n_rows))):
-            for width in _WIDTHS:
-                smoother = _smoother(*self._shapes[j], width, stats.shape[2])
-                counts, kept = stats[:, j] @ smoother, smoother.diagonal().take(slots)
-                yield held_out_lifts(counts, totals, self.alpha, slots, labels, kept)
-
-    def terms(self, stats: ndarray, class_weights: ndarray) -> list[Term]:
-        tables, weights = self._tables(stats, class_weights), self._blend.sum(axis=1).tolist()
-        return [
-            Lookup((feature,), weights[j], (edges,), tables[:, j, :end].T, stats[:, j, :end].T)
-            for j, (feature, edges) in enumerate(zip(self.features, self.edges))
-            for end in [FIRST_SLOT + len(edges) + 1]
-        ]
-
-    def table(self, stats: ndarray, index: int) -> dict[str, Any]:
-        edges = self.edges[index]
-        counts = stats[:, index, FIRST_SLOT : FIRST_SLOT + len(edges) + 1]
+    def describe(self, statistics: Counts, index: int) -> Description:
+        edges, n_classes = self.edges[index], len(statistics.array)
+        counts = statistics.table(index)[:, FIRST_SLOT : FIRST_SLOT + len(edges) + 1]
         totals = np.broadcast_to(counts.sum(axis=1, keepdims=True), counts.shape)
         return {
-            "class": np.repeat(np.arange(len(stats)), len(edges) + 1),
-            "from": np.tile(np.r_[-np.inf, edges], len(stats)),
-            "below": np.tile(np.r_[edges, np.inf], len(stats)),
+            "class": np.repeat(np.arange(n_classes), len(edges) + 1),
+            "from": np.tile(np.r_[-np.inf, edges], n_classes),
+            "below": np.tile(np.r_[edges, np.inf], n_classes),
             "count": counts.ravel(),
             "total": totals.ravel(),
-            "probability": shares(counts, totals).ravel(),
+            "probability": ratios(counts, totals).ravel(),
         }
 
-    def _feature_at(self, place: Sequence[int]) -> int | None:
-        return self.features[place[1]]
-
-    def refeature(self, stats: ndarray, sources: ndarray) -> ndarray:
-        return taken(stats, sources, axis=1)
+    def candidate(self, rows: TuningRows) -> Candidate:
+        return _HistogramCandidate(self, rows)
 
     def check(self) -> None:
         super().check()
-        for edges, (n_bins, spikes), _ in zip(self.edges, self._shapes, self.features, strict=True):
+        check_amounts(self.alpha, *self.bandwidths)
+        if not (self.alpha and self.bandwidths and all(self.bandwidths) and self.full_bins > 0):
+            raise ValueError("a histogram has no smoothing")
+        spikes = self.spikes or [()] * len(self.edges)
+        for edges, own_spikes, _ in zip(self.edges, spikes, self.features, strict=True):
             check_edges(edges)
-            if not set(spikes) <= set(range(n_bins)):
+            if not set(own_spikes) <= set(range(len(edges) + 1)):
                 raise ValueError("a bin is not there")
 
 
+class _HistogramCandidate(Candidate):
+    family: Histogram
+
+    def __init__(self, plain: Histogram, rows: TuningRows) -> None:
+        self._values = {feature: rows.table.numbers_in(feature) for feature in plain.features}
+        self._sorted = {feature: _sorted_values(own) for feature, own in self._values.items()}
+        self._edges = {f: quantile_edges(own, MOST_BINS) for f, own in self._sorted.items()}
+        family = replace(
+            plain,
+            edges=list(self._edges.values()),
+            spikes=list(map(spikes_of, self._sorted.values(), self._edges.values())),
+            weights=np.ones(len(plain.estimates)),
+        )
+        super().__init__(family, rows)
+
+    def is_too_sparse(self, statistics: Counts) -> bool:
+        return statistics.array.size > self.rows.table.n_rows
+
+    def held_out(self, statistics: Counts, n_rows: int) -> Iterator[HeldOut]:
+        family, class_count = self.family, statistics.class_count()
+        table, labels = self.rows.table.slice(0, n_rows), self.rows.labels.take(slice(0, n_rows))
+        for index, cells in enumerate(statistics.partition.cells(table)):
+            for bandwidth in family.bandwidths:
+                smoother = family.smoother(index, bandwidth)
+                counts, kept = statistics.table(index) @ smoother, smoother.diagonal().take(cells)
+                yield leave_one_out_lifts(counts, class_count, family.alpha, cells, labels, kept)
+
+    def levels(self, feature: int) -> Levels:
+        n_rows, ordered = self.rows.table.n_rows, self._sorted[feature]
+        n_cells = n_rows / len(self.rows.labels.classes) / _ROWS_PER_GROUP_CELL
+        n_bins = int(np.clip(np.sqrt(n_cells), _FEWEST_GROUP_BINS, _MOST_GROUP_BINS))
+        return Levels(quantile_edges(ordered, n_bins), has_blank=len(ordered) < n_rows)
+
+    def measurements(self, feature: int) -> ndarray | None:
+        is_varied = len(self._edges[feature]) + 1 >= _FEWEST_MEASUREMENT_BINS
+        return self._values[feature] if is_varied else None
+
+
+def _sorted_values(values: ndarray) -> ndarray:
+    return np.sort(values[values == values])
+
+
 @lru_cache(1024)
-def _smoother(n_bins: int, spikes: tuple[int, ...], width: float, n_slots: int) -> ndarray:
-    """Row i shares bin i's count out among its neighbours. Blanks and spikes keep theirs."""
+def _normal_kernel(n_bins: int, spikes: tuple[int, ...], deviation: float, n_slots: int) -> ndarray:
+    """Each row sums to 1. Blanks and spikes keep their own counts, and get no others."""
     smoother = np.eye(n_slots)
-    if n_bins > 3:
-        deviation = max(width * n_bins / MOST_BINS, np.sqrt(width) / 2)
-        apart = np.subtract.outer(np.arange(n_bins), np.arange(n_bins)) / deviation
-        bell, bins = np.exp(-(apart**2) / 2), slice(FIRST_SLOT, FIRST_SLOT + n_bins)
-        bell[list(spikes)] = bell[:, list(spikes)] = 0
-        np.fill_diagonal(bell, 1)
-        smoother[bins, bins] = bell / bell.sum(axis=1, keepdims=True)
+    if n_bins >= _FEWEST_SMOOTHED_BINS:
+        distances = np.subtract.outer(np.arange(n_bins), np.arange(n_bins)) / deviation
+        kernel, bins = np.exp(-(distances**2) / 2), slice(FIRST_SLOT, FIRST_SLOT + n_bins)
+        kernel[list(spikes)] = kernel[:, list(spikes)] = 0
+        np.fill_diagonal(kernel, 1)
+        smoother[bins, bins] = kernel / kernel.sum(axis=1, keepdims=True)
     return smoother

@@ -1,61 +1,93 @@
-"""Counts that share out one total across a block of columns, such as words in a document."""
+"""Counts that share out one total across several columns, such as the words of a document."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
 
-from naivete.families.smoothing import is_impossible, log_share, shares, smoothed
-from naivete.families.sums import SUM, Coefficients, Sums
+from naivete.data.labels import Labels
+from naivete.data.table import Positions, Table
+from naivete.families.base import Description, Family, Smoothing, check_amounts
+from naivete.families.candidate import Candidate, TuningRows
+from naivete.families.smoothing import LogProbabilities, laplace, ratios
+from naivete.kernels.tolerances import TINY
+from naivete.statistics.sums import NON_NEGATIVE, Totals
+from naivete.terms.linear import Line, Linear
 
 
 @dataclass(frozen=True, eq=False)
-class Multinomial(Sums):
-    family = "multinomial"
-    fields = 1
-    calibrated = False
+class Multinomial(Family[Totals]):
+    """Each column adds x log (n(j, c) + alpha) / (n(c) + alpha V) (McCallum and Nigam, 1998)."""
 
-    def _counts(self, stats: ndarray) -> ndarray:
-        return stats[:, SUM]
+    name = "multinomial"
+    alpha: Any = 1.0  # For all features, or for each.
 
-    def line(self, stats: ndarray) -> Coefficients:
-        counts, width = self._counts(stats), len(self.features)
+    @classmethod
+    def plain(cls, features: Positions, smoothing: Smoothing) -> list[Self]:
+        return [cls(features, smoothing.alpha)]
+
+    def empty(self, n_classes: int) -> Totals:
+        return Totals.empty(n_classes, len(self.features))
+
+    def count(self, table: Table, labels: Labels) -> Totals:
+        return Totals.of(table, self.features, labels, NON_NEGATIVE)
+
+    def parameters(self, totals: Totals) -> LogProbabilities:
+        return self._smoothed(totals.sums)
+
+    def _smoothed(self, counts: ndarray) -> LogProbabilities:
+        width = len(self.features)
         alpha_sum = self.alpha.sum() if isinstance(self.alpha, ndarray) else self.alpha * width
-        return log_share(counts, counts.sum(1, keepdims=True), self.alpha, alpha_sum, width), None
+        return laplace(counts, counts.sum(axis=1, keepdims=True), self.alpha, alpha_sum, width)
 
-    def zeros_line(self, stats: ndarray) -> Coefficients:
-        counts = self._counts(stats)
-        return is_impossible(counts, counts.sum(1, keepdims=True), self.alpha), None
+    def term(self, statistics: Totals, class_count: ndarray) -> Linear:
+        return self.term_of(self.parameters(statistics), statistics)
 
-    def table(self, stats: ndarray, index: int) -> dict[str, Any]:
-        counts, totals = stats[:, SUM, index], stats[:, SUM].sum(axis=1)
+    def term_of(self, parameters: LogProbabilities, training: Totals | None = None) -> Linear:
+        line, zeros = (
+            Line(parameters.finite),
+            None if parameters.zeros is None else Line(parameters.zeros),
+        )
+        return Linear(self.features, NON_NEGATIVE, line, self.weights, zeros, training)
+
+    def describe(self, statistics: Totals, index: int) -> Description:
+        counts, totals = statistics.sums[:, index], statistics.sums.sum(axis=1)
         return {
-            "class": np.arange(len(stats)),
+            "class": np.arange(len(counts)),
             "count": counts,
             "total": totals,
-            "probability": shares(counts, totals),
-            "smoothed": smoothed(self.line(stats)[0][:, index], counts, totals, self.alpha),
+            "probability": ratios(counts, totals),
+            "smoothed": np.exp(self.parameters(statistics).logs()[:, index]),
         }
+
+    def candidate(self, rows: TuningRows) -> Candidate:
+        """The columns make one distribution, so they share one weight."""
+        return _MultinomialCandidate(replace(self, weights=np.ones(1)), rows)
+
+    def check(self) -> None:
+        super().check()
+        check_amounts(self.alpha)
+
+
+class _MultinomialCandidate(Candidate):
+    is_calibrated = False  # Counts in one row are far from independent.
 
 
 @dataclass(frozen=True, eq=False)
 class Complement(Multinomial):
-    """Evidence for a class is evidence against all the others taken together."""
+    """Evidence against all other classes together is evidence for a class (Rennie et al., 2003).
 
-    norm: bool = False
+    Only ComplementNB uses it, so no model file names it.
+    """
 
-    def _counts(self, stats: ndarray) -> ndarray:
-        return np.maximum(stats[:, SUM].sum(axis=0) - stats[:, SUM], 0)
+    norm: bool = False  # Whether each class's coefficients are scaled to sum to 1.
 
-    def line(self, stats: ndarray) -> Coefficients:
-        weights = -super().line(stats)[0]
+    def parameters(self, totals: Totals) -> LogProbabilities:
+        others = self._smoothed(np.maximum(totals.sums.sum(axis=0) - totals.sums, 0))
+        slopes, zeros = -others.finite, others.zeros
         if not self.norm:
-            return weights, None
-        # Without smoothing, the infinite weights share out the whole sum.
-        infinite = super().zeros_line(stats)[0]
-        weights = np.where(infinite.any(axis=1, keepdims=True), infinite, weights)
-        return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300), None
-
-    def zeros_line(self, stats: ndarray) -> Coefficients:
-        return super().zeros_line(stats)[0] * (0.0 if self.norm else -1.0), None
+            return LogProbabilities(slopes, None if zeros is None else -zeros)
+        if zeros is not None:  # The infinite slopes share out the whole sum.
+            slopes = np.where(zeros.any(axis=1, keepdims=True), zeros, slopes)
+        return LogProbabilities(slopes / np.maximum(slopes.sum(axis=1, keepdims=True), TINY))

@@ -1,27 +1,28 @@
-"""Every family that a model file may name."""
+"""Every family that a kind or a model file may name."""
 
-from naivete.families.base import Block
+from typing import Any
+
+from naivete.families.base import Family
 from naivete.families.bernoulli import Bernoulli
-from naivete.families.categorical import Categorical
+from naivete.families.categorical import Categorical, CategoryLift
+from naivete.families.covariance import Covariance
 from naivete.families.gaussian import Gaussian
 from naivete.families.histogram import Histogram
-from naivete.families.joint import Joint
+from naivete.families.interaction import Interaction
 from naivete.families.multinomial import Multinomial
-from naivete.families.pair import Pair
 from naivete.families.poisson import Poisson
-from naivete.families.shrunk import Shrunk
-from naivete.families.words import Words
+from naivete.families.text import Text
 
-_ALL = (
+_ALL: tuple[type[Family[Any]], ...] = (
     Bernoulli,
     Categorical,
+    CategoryLift,
+    Covariance,
     Gaussian,
     Histogram,
-    Joint,
+    Interaction,
     Multinomial,
-    Pair,
     Poisson,
-    Shrunk,
-    Words,
+    Text,
 )
-FAMILIES: dict[str, type[Block]] = {block.family: block for block in _ALL}
+FAMILIES = {family.name: family for family in _ALL}

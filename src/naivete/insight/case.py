@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.names import positions_of
+from naivete.data.categories import Categories
 from naivete.data.table import Name, Table
 from naivete.data.values import filled, plain
-from naivete.families.terms import FIRST_SLOT, Lookup
 from naivete.insight.text import Document, Grid, cell_text, percent
+from naivete.kernels.slots import FIRST_SLOT
 from naivete.model.decisions import logged
 from naivete.model.model import Model
+from naivete.terms.lookup import Lookup
 
 _BAR, _MOST_REASONS, _MOST_WORDS = 12, 15, 8
 
@@ -39,7 +40,7 @@ class Case(NamedTuple):
         return [Reason("prior", self.start), *self.reasons[:most], *([others] if rest else [])]
 
 
-def said(name: Name, columns: Sequence[int], table: Table, rows: ndarray) -> list[str]:
+def with_values(name: Name, columns: Sequence[int], table: Table, rows: ndarray) -> list[str]:
     """A term with its values in those rows, such as 'colour = red'."""
     if not 0 < len(columns) <= 3:
         return [str(name)] * len(rows)
@@ -85,15 +86,16 @@ def worked_product(
 ) -> Document:
     """Prior times likelihoods, as a teacher would set it out."""
     plan, tally, logs = model.plan, model.tally, logged(model.prior())
-    lookups = {term.features: term for term in model.terms() if isinstance(term, Lookup)}
-    prior = _fractions(tally.weights, np.full(len(logs), tally.weights.sum()))
+    lookups = {tuple(term.features): term for term in model.terms() if isinstance(term, Lookup)}
+    prior = _fractions(tally.class_count, np.full(len(logs), tally.class_count.sum()))
     lines = [["prior", *(prior if model.settings.priors is None else map(_power, logs))]]
     for columns, own in zip(groups, evidence):
         value, term = filled(plain(row.column(columns[0]).cells()[0])), lookups.get(columns)
-        name = f"× P({said(plan.name_of(columns), columns, row, np.array([0]))[0]} | class)"
-        if term is not None and isinstance(term.axes[0], list):
-            if (at := positions_of([value], term.axes[0])[0]) is not None:
-                counts, totals = term.counts[FIRST_SLOT + at], term.counts[FIRST_SLOT:].sum(axis=0)
+        name = f"× P({with_values(plan.schema.name_of(columns), columns, row, np.array([0]))[0]} | class)"
+        if term is not None and isinstance(categories := term.axes[0], Categories):
+            if (slot := categories.slot_of(value)) >= FIRST_SLOT:
+                by_slot = term.counts_by_slot
+                counts, totals = by_slot[slot], by_slot[FIRST_SLOT:].sum(axis=0)
                 lines.append([name, *_fractions(counts, totals)])
                 logs = logs + np.where((counts > 0) | (totals == 0), own, -np.inf)
         elif own.any():

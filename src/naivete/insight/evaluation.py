@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels, as_classes
-from naivete.data.table import Doubts, Table
+from naivete.data.table import SkippedCells, Table
 from naivete.errors import InputError, counted
 from naivete.insight.metrics import Measures
 from naivete.insight.plots import plots
@@ -26,9 +26,12 @@ from naivete.training.source import Batch, Batched
 MOST_CLASSES = 5_000  # The confusion matrix holds their square.
 _SCORES_AT_ONCE = 2**22
 _MEASURES = {
-    "accuracy": "accuracy", "log_loss": "log-loss", "auc": "AUC",
-    "calibration_error": "calibration error", "expected_cost": "expected cost",
-}  # fmt: skip
+    "accuracy": "accuracy",
+    "log_loss": "log-loss",
+    "auc": "AUC",
+    "calibration_error": "calibration error",
+    "expected_cost": "expected cost",
+}
 
 
 @dataclass(repr=False)
@@ -99,11 +102,11 @@ def _figure(value: float | None) -> str:
 
 
 def evaluate_model(model: Model, source: Batched) -> Evaluation:
-    classes = model.tally.classes_with(_census(source)[0])
-    measures, doubts = Measures(_few_enough(classes), model.settings.costs), Doubts()
+    classes = model.tally.classes_with(_classes_and_rows(source)[0])
+    measures, skipped = Measures(_few_enough(classes), model.settings.costs), SkippedCells()
     for table, labels in source.batches():
-        _measure(model, table, labels, labels.codes >= 0, measures, doubts)
-    doubts.report(int(measures.confusion.sum()))
+        _measure(model, table, labels, labels.codes >= 0, measures, skipped)
+    skipped.report(int(measures.confusion.sum()))
     return Evaluation(measures, "A saved model on these rows (too kind, if it was trained on them)")
 
 
@@ -111,17 +114,17 @@ def evaluate_fairly(model: Model, source: Batched) -> Evaluation:
     """As `evaluate_model`; but rows that seem to be the training data are cross-validated."""
     rows = Counter[Any]()
     for _, labels in source.batches():
-        rows.update(dict(zip(labels.classes, labels.totals().tolist())))
-    if not np.allclose([rows[label] for label in model.tally.classes], model.tally.weights):
+        rows.update(dict(zip(labels.classes, labels.class_count().tolist())))
+    if not np.allclose([rows[label] for label in model.tally.classes], model.tally.class_count):
         return evaluate_model(model, source)
-    evaluation = cross_validate(source, model.settings, int(min(5, _census(source)[1])))
+    evaluation = cross_validate(source, model.settings, int(min(5, _classes_and_rows(source)[1])))
     evaluation.method += " of the model's settings, since these are its training rows"
     return evaluation
 
 
 def cross_validate(source: Batched, settings: Settings, folds: int, like: Any = None) -> Evaluation:
     """Every fold is planned and tuned afresh, without its held-out rows."""
-    classes, rows = _census(source)
+    classes, rows = _classes_and_rows(source)
     if not 2 <= folds <= rows:
         raise InputError(
             f"The number of folds must be from 2 to the number of labelled rows, {rows:,}."
@@ -133,13 +136,13 @@ def cross_validate(source: Batched, settings: Settings, folds: int, like: Any = 
         train(_Without(source, folds, fold, seed), settings, like, closed=False)
         for fold in range(folds)
     ]
-    for table, labels, homes in _dealt(source, folds, seed):
+    for table, labels, fold_of_row in _with_folds(source, folds, seed):
         for fold, model in enumerate(models):
-            _measure(model, table, labels, homes == fold, measures, Doubts())
+            _measure(model, table, labels, fold_of_row == fold, measures, SkippedCells())
     return Evaluation(measures, f"Stratified {folds}-fold cross-validation")
 
 
-def _census(source: Batched) -> tuple[tuple[Any, ...], int]:
+def _classes_and_rows(source: Batched) -> tuple[tuple[Any, ...], int]:
     classes, rows, unlabelled = dict[Any, None](), 0, 0
     for _, labels in source.batches():
         classes |= dict.fromkeys(labels.occupied().classes)
@@ -160,47 +163,46 @@ def _few_enough(classes: tuple[Any, ...]) -> tuple[Any, ...]:
     return classes
 
 
-def _dealt(source: Batched, folds: int, seed: int) -> Iterator[tuple[Table, Labels, ndarray]]:
+def _with_folds(source: Batched, folds: int, seed: int) -> Iterator[tuple[Table, Labels, ndarray]]:
     """Deal each class's rows out to the folds in turn, in a seeded order; -1 if left out."""
     random, turns = np.random.default_rng(seed), Counter[Any]()
     for table, labels in source.batches():
         order = random.permutation(table.n_rows)
         order = order[np.argsort(labels.codes[order], kind="stable")]
         sizes = np.bincount(labels.codes + 1, minlength=len(labels.classes) + 1)
-        homes, start = np.full(table.n_rows, -1), sizes[0]
+        fold_of_row, start = np.full(table.n_rows, -1), sizes[0]
         for label, size in zip(labels.classes, sizes[1:]):
             turn = turns.setdefault(label, start)
-            homes[order[start : start + size]] = (turn + np.arange(size)) % folds
+            fold_of_row[order[start : start + size]] = (turn + np.arange(size)) % folds
             turns[label], start = turn + size, start + size
-        yield table, labels, homes
+        yield table, labels, fold_of_row
 
 
 class _Without(Batched):
     def __init__(self, source: Batched, folds: int, fold: int, seed: int) -> None:
         self.source, self.folds, self.held_out, self.seed = source, folds, fold, seed
         self.origin, self.declared = source.origin, source.declared
+        self.blank_marks = source.blank_marks
 
     def batches(self) -> Iterator[Batch]:
-        for table, labels, homes in _dealt(self.source, self.folds, self.seed):
-            yield (
-                table,
-                Labels(
-                    labels.classes,
-                    np.where(homes == self.held_out, np.int32(-1), labels.codes),
-                    labels.weights,
-                ),
-            )
+        for table, labels, fold_of_row in _with_folds(self.source, self.folds, self.seed):
+            yield table, labels.without(fold_of_row == self.held_out)._replace(unlabelled=0)
 
 
 def _measure(
-    model: Model, table: Table, labels: Labels, chosen: ndarray, measures: Measures, doubts: Doubts
+    model: Model,
+    table: Table,
+    labels: Labels,
+    chosen: ndarray,
+    measures: Measures,
+    skipped: SkippedCells,
 ) -> None:
     labels, found = labels.among(measures.classes), np.flatnonzero(chosen)
     places = np.array([measures.classes.index(label) for label in model.tally.classes])
     step = max(1, _SCORES_AT_ONCE // len(measures.classes))
     for start in range(0, len(found), step):
         rows = found[start : start + step]
-        own = model.answer(table.take(rows), Scorer.probabilities, doubts)
+        own = model.answer(table.take(rows), Scorer.probabilities, skipped)
         probabilities = np.zeros((len(rows), len(measures.classes)))
         probabilities[:, places] = own
         theirs = labels.take(rows)

@@ -9,16 +9,20 @@ from numpy import ndarray
 
 from naivete.data.table import Name, Table
 from naivete.errors import InputError, counted
-from naivete.insight.case import Case, Reason, case_text, said, worked_product
+from naivete.insight.case import Case, Reason, case_text, with_values, worked_product
 from naivete.insight.plots import plots
 from naivete.insight.text import Document, Shown
-from naivete.kernels.softmax import NO_EVIDENCE, normalise
+from naivete.kernels.softmax import softmax
+from naivete.kernels.tolerances import NO_EVIDENCE
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
+from naivete.terms.bag_of_words import BagOfWords
 
 OFFSET = "(offset)"
 MOST_NUMBERS = 500_000_000  # Rows x terms x classes: 4 GB.
 _SHOWN_ROWS = 3
+_WORKED_TERMS, _WORKED_CLASSES = 30, 10  # A larger worked product does not fit a screen.
+_WORDS_A_REASON = 3
 
 
 @dataclass(repr=False, eq=False)
@@ -42,7 +46,7 @@ class Explanation:
         """Each row's probabilities, its predicted class, and the likeliest other class."""
         probabilities = np.ascontiguousarray(self.evidence[rows].sum(axis=1))
         scores = probabilities + self.prior
-        normalise(probabilities, self.prior, False)
+        softmax(probabilities, self.prior, False)
         chosen = (scores if self._costs is None else -probabilities @ self._costs).argmax(axis=1)
         scores = np.maximum(scores, -1e300)
         scores[np.arange(len(chosen)), chosen] = -np.inf
@@ -59,7 +63,7 @@ class Explanation:
         for term in np.argsort(-abs(margins), kind="stable")[: np.count_nonzero(margins)].tolist():
             words = self._words.get((row, term), {})
             parts = [Reason(word, float(margin(own, chosen, rival))) for word, own in words.items()]
-            (text,) = said(self.terms[term], self._columns[term], cells, np.array([0]))
+            (text,) = with_values(self.terms[term], self._columns[term], cells, np.array([0]))
             reasons.append(Reason(text, margins[term], sorted(parts, key=lambda p: -abs(p.margin))))
         start = float(margin(self.prior, chosen, rival))
         return Case(self.classes, probabilities, chosen, rival, start, reasons)
@@ -75,14 +79,17 @@ class Explanation:
             best = np.where(margins.max(axis=1) > NO_EVIDENCE, margins.argmax(axis=1), -1)
             for term in set(best.tolist()) - {-1}:
                 own = np.flatnonzero(best == term)
-                texts[own] = said(self.terms[term], self._columns[term], self._table, own)
-                for row in own.tolist() if (0, term) in self._words else ():
-                    words = self._words[row, term]
-                    lead = {w: e[chosen[row]] - e[rival[row]] for w, e in words.items()}
-                    top = sorted((w for w in lead if lead[w] > 0), key=lead.__getitem__)[:-4:-1]
-                    texts[row] = f"{self.terms[term]}: {', '.join(top)}"
+                texts[own] = with_values(self.terms[term], self._columns[term], self._table, own)
+                if (0, term) in self._words:
+                    for row in own.tolist():
+                        texts[row] = self._leading_words(row, term, chosen[row], rival[row])
             margins[rows, best] = 0
         return found.tolist()
+
+    def _leading_words(self, row: int, term: int, chosen: int, rival: int) -> str:
+        leads = {word: own[chosen] - own[rival] for word, own in self._words[row, term].items()}
+        ranked = sorted((word for word in leads if leads[word] > 0), key=leads.__getitem__)[::-1]
+        return f"{self.terms[term]}: {', '.join(ranked[:_WORDS_A_REASON])}"
 
     def plot(self, row: int = 0, ax: Any = None) -> Any:
         """A waterfall from the prior to that row's odds. Takes and returns matplotlib axes."""
@@ -116,35 +123,40 @@ def explanation_of(
     model: Model, scorer: Scorer, table: Table, detailed: int = _SHOWN_ROWS
 ) -> Explanation:
     """The first `detailed` rows also get their texts' evidence word by word."""
-    plan, shape = model.plan, (table.n_rows, len(scorer.classes))
-    owners = [plan.columns_of(features) for block in plan.blocks for features in block.members]
-    groups = sorted(set(owners), key=lambda columns: (len(columns), columns))
-    groups += [()] * (scorer.offset is not None)
-    if len(groups) * shape[0] * shape[1] > MOST_NUMBERS:
+    plan, n_rows, n_classes = model.plan, table.n_rows, len(scorer.classes)
+    members = [plan.schema.columns_of(own) for term in scorer.terms for own in term.members]
+    groups = sorted(set(members), key=lambda columns: (len(columns), columns))
+    if scorer.offset is not None:
+        groups.append(())
+    if len(groups) * n_rows * n_classes > MOST_NUMBERS:
         raise InputError(
-            f"Explaining {counted(shape[0], 'row')} by {counted(len(groups), 'term')} takes over "
+            f"Explaining {counted(n_rows, 'row')} by {counted(len(groups), 'term')} takes over "
             f"{MOST_NUMBERS:,} numbers, the limit. Explain fewer rows at a time."
         )
-    places, evidence = {g: place for place, g in enumerate(groups)}, np.zeros((len(groups), *shape))
-    for columns, scores in zip(owners, scorer.by_term(table) if table.n_rows else ()):
-        evidence[places[columns]] += scores
+    places = {columns: place for place, columns in enumerate(groups)}
+    evidence = np.zeros((len(groups), n_rows, n_classes))
+    if n_rows:
+        for columns, scores in zip(members, scorer.scores_by_member(table)):
+            evidence[places[columns]] += scores
     if scorer.offset is not None:
-        evidence[-1] = np.outer(abs(evidence.sum(axis=0)).sum(axis=1) > NO_EVIDENCE, scorer.offset)
-    names = [plan.name_of(columns) if columns else OFFSET for columns in groups]
+        evidence[-1] = scorer.offset.where_due(evidence.sum(axis=0))
     why = Explanation(
-        names, scorer.classes, scorer.log_prior, evidence.transpose(1, 0, 2), groups,
-        table.quietly(), scorer.costs,
-    )  # fmt: skip
-    for block, stats in zip(scorer.blocks, model.tally.stats):
-        for row in range(
-            min(detailed, table.n_rows)
-            if plan.kinds[plan.source(block.features[0])[0]] == "text"
-            else 0
-        ):
-            term = places[plan.columns_of(block.features)]
-            why._words[row, term] = block.parts(stats, table.slice(row, row + 1))
-    if not plan.alpha and not plan.tuned and len(groups) <= 30 and len(scorer.classes) <= 10:
-        for row in range(min(_SHOWN_ROWS, table.n_rows)):
+        terms=[plan.schema.name_of(columns) if columns else OFFSET for columns in groups],
+        classes=scorer.classes,
+        prior=scorer.log_prior,
+        evidence=evidence.transpose(1, 0, 2),
+        _columns=groups,
+        _table=table.quietly(),
+        _costs=scorer.costs,
+    )
+    for term in scorer.terms:
+        if isinstance(term, BagOfWords):
+            place = places[plan.schema.columns_of(term.features)]
+            for row, text in enumerate(table.slice(0, detailed).texts(term.features[0])):
+                why._words[row, place] = term.by_word(text)
+    is_textbook = not plan.smoothing.alpha and not plan.tuned
+    if is_textbook and len(groups) <= _WORKED_TERMS and n_classes <= _WORKED_CLASSES:
+        for row in range(min(_SHOWN_ROWS, n_rows)):
             (probabilities,), _, _ = why.contests(slice(row, row + 1))
             cells = table.quietly().slice(row, row + 1)
             why._worked.append(

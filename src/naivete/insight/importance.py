@@ -5,30 +5,31 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
-from naivete.families.terms import Term
+from naivete.kernels.tolerances import ROUNDING
 from naivete.model.decisions import logged
 from naivete.model.model import Model
+from naivete.terms.base import Term
 
 
-def influence(term: Term, class_weights: ndarray) -> float:
+def influence(term: Term, class_count: ndarray) -> float:
     """The share of probability that the term alone moves away from the prior, on a typical row."""
-    weights, evidence = term.typical(class_weights)
-    if not weights.any():
+    frequency, evidence = term.examples(class_count)
+    if not frequency.any():
         return 0.0
-    prior = class_weights / class_weights.sum()
+    prior = class_count / class_count.sum()
     scores = evidence + logged(prior)
     posterior = np.exp(scores - scores.max(axis=1, keepdims=True))
     posterior /= posterior.sum(axis=1, keepdims=True)
-    moved = float(abs(posterior - prior).sum(axis=1) @ weights / weights.sum() / 2)
-    return moved if moved > 1e-12 else 0.0
+    moved = float(abs(posterior - prior).sum(axis=1) @ frequency / frequency.sum() / 2)
+    return moved if moved > ROUNDING else 0.0
 
 
 def importances(model: Model, terms: Sequence[Term]) -> dict[tuple[int, ...], float]:
     """By the columns behind each term. They sum to 1, unless nothing is any evidence."""
     found: dict[tuple[int, ...], float] = {}
     for term in terms:
-        columns = model.plan.columns_of(term.features)
-        found[columns] = found.get(columns, 0.0) + influence(term, model.tally.weights)
+        columns = model.plan.schema.columns_of(term.features)
+        found[columns] = found.get(columns, 0.0) + influence(term, model.tally.class_count)
     total = sum(found.values()) or 1.0
     return {columns: value / total for columns, value in found.items()}
 
@@ -36,8 +37,10 @@ def importances(model: Model, terms: Sequence[Term]) -> dict[tuple[int, ...], fl
 def column_importances(model: Model) -> ndarray:
     """One for each column, ignored ones too. A pair's columns share its importance."""
     with model.lock:
-        shares = np.zeros(len(model.plan.columns))
+        shares = np.zeros(len(model.plan.schema.columns))
         for term in model.terms():
-            columns = [model.plan.source(feature)[0] for feature in term.features]
-            np.add.at(shares, columns, influence(term, model.tally.weights) * term.portions())
+            columns = [model.plan.schema.source(feature)[0] for feature in term.features]
+            np.add.at(
+                shares, columns, influence(term, model.tally.class_count) * term.feature_shares()
+            )
     return shares / (shares.sum() or 1.0)

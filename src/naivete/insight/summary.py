@@ -7,6 +7,7 @@ import numpy as np
 from naivete.data.names import position_of
 from naivete.data.table import Name
 from naivete.errors import InputError, counted, shown
+from naivete.families.base import Description
 from naivete.insight.importance import importances
 from naivete.insight.text import Grid, Shown
 from naivete.model.model import Model
@@ -31,12 +32,12 @@ def summarise(model: Model) -> Summary:
 
 def _facts(model: Model) -> dict[str, Any]:
     plan, tally = model.plan, model.tally
-    terms = model.terms() if tally.weights.any() else []
+    terms = model.terms() if tally.class_count.any() else []
     importance, weights = importances(model, terms), dict[tuple[int, ...], float]()
     for term in terms:
-        columns = plan.columns_of(term.features)
+        columns = plan.schema.columns_of(term.features)
         parts = (
-            max(1, sum(column == columns[0] for column, _ in plan.derived))
+            max(1, sum(column == columns[0] for column, _ in plan.schema.derived))
             if len(columns) == 1
             else 1
         )
@@ -48,27 +49,28 @@ def _facts(model: Model) -> dict[str, Any]:
     return {
         "plan": plan.description(),
         "target": model.origin.target,
-        "rows": float(tally.weights.sum()),
+        "rows": float(tally.class_count.sum()),
         "classes": [
             {"label": label, "rows": float(rows), "prior": float(prior)}
-            for label, rows, prior in zip(tally.classes, tally.weights, model.prior())
+            for label, rows, prior in zip(tally.classes, tally.class_count, model.prior())
         ],
         "columns": [
             {"name": name, "kind": kind, **measures((position,))}
-            for position, (name, kind) in enumerate(zip(plan.columns, plan.kinds))
+            for position, (name, kind) in enumerate(zip(plan.schema.columns, plan.schema.kinds))
             if kind != "ignore"
         ],
         "pairs": [
             {
-                "name": plan.name_of(columns),
-                "columns": [plan.columns[c] for c in columns],
+                "name": plan.schema.name_of(columns),
+                "columns": [plan.schema.columns[c] for c in columns],
                 **measures(columns),
             }
             for columns in weights
             if len(columns) > 1
         ],
         "ignored": [
-            {"name": plan.columns[at], "reason": why} for at, why in sorted(plan.reasons.items())
+            {"name": plan.schema.columns[at], "reason": why}
+            for at, why in sorted(plan.schema.ignored.items())
         ],
         "costs": [
             {"true": true, "predicted": predicted, "cost": float(cost)}
@@ -117,14 +119,25 @@ def limited(header: list[str], rows: list[Any]) -> list[str | Grid]:
     return [Grid(header, rows[:MOST_LINES]), *more]
 
 
+def _descriptions(model: Model, column: Name) -> list[tuple[str | None, Description]]:
+    """A column's printable tables, each with its transform. A date has several."""
+    schema, found = model.plan.schema, []
+    position = position_of(column, schema.columns)
+    for family, statistics in zip(model.plan.families, model.tally.statistics):
+        for index, source in enumerate(map(schema.source, family.features)):
+            if source.column == position and (table := family.describe(statistics, index)):
+                found.append((source.transform, table))
+    return found
+
+
 def column_table(model: Model, column: Name) -> dict[str, list[Any]]:
     """A column's statistics by class, as columns of plain values."""
     with model.lock:
-        parts, classes = model.statistics(column), model.tally.classes
-        position = position_of(column, model.plan.columns)
+        parts, classes = _descriptions(model, column), model.tally.classes
+        position = position_of(column, model.plan.schema.columns)
     if not parts:
         raise InputError(
-            f"Column {shown(column)} is ignored ({model.plan.reasons[position]}), so it has "
+            f"Column {shown(column)} is ignored ({model.plan.schema.ignored[position]}), so it has "
             f"no table."
         )
     joined: dict[str, list[Any]] = {}

@@ -6,46 +6,39 @@ They use no fastmath, which would delete NaN checks; `lanes` vectorises explicit
 """
 
 import math
-import os
 import time
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 
+from naivete.kernels import cache
+from naivete.kernels.internals import HELPER_OPTIONS, KERNEL_OPTIONS, keep_machine_code
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PATIENCE = 2.0  # Seconds.
-# Without the runtime (_nrt) there is no reference counting in hot loops, and less to compile.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_PATIENCE = 2.0  # Seconds of compiling after which a silent command seems to hang.
+# With NumPy's error model, dividing by zero gives inf or NaN, and needs no check in each loop.
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first call, and keep the machine code on disk where there is room for it."""
-    compiled = numba.njit(**_OPTIONS)(function)
-    folder = _cache_folder()
-    if folder is not None:
-        users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-        try:
-            compiled.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = users_choice
+    """Compile on first call, and keep the machine code on disk."""
+    compiled = numba.njit(**_OPTIONS, **KERNEL_OPTIONS)(function)
+    keep_machine_code(compiled, cache.read, cache.write)
     return compiled
 
 
 def helper(function: Function) -> Function:
     """A piece of a kernel, inlined into its callers. Python cannot call it."""
-    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    return numba.njit(**_OPTIONS, **HELPER_OPTIONS, forceinline=True)(function)
 
 
 @contextmanager
-def announcing(notice: Callable[[], None]) -> Iterator[None]:
-    """Call `notice` once, when compiling has kept the user waiting."""
+def on_slow_compilation(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once, when compiling has kept the user waiting."""
 
     class Once(event.Listener):
         due: float | None = None
@@ -56,27 +49,7 @@ def announcing(notice: Callable[[], None]) -> Iterator[None]:
         def on_end(self, _: Any) -> None:
             if self.due and time.monotonic() > self.due:
                 self.due = math.inf
-                notice()
+                notify()
 
     with event.install_listener("numba:compile", Once()):
         yield
-
-
-@cache
-def _cache_folder() -> str | None:
-    """A writable folder named after this folder's source.
-
-    numba notices a change to a kernel's own file, but not to the helpers that it inlines from
-    here. Helpers that several files share therefore live in this folder.
-    """
-    here = Path(__file__).parent
-    stamp = zlib.crc32(b"".join(path.read_bytes() for path in sorted(here.glob("*.py"))))
-    users_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in (numba.config.CACHE_DIR, str(here / "__pycache__"), users_cache):
-        folder = os.path.join(root, "naivete", f"{stamp:08x}")
-        with suppress(OSError):
-            if os.path.isabs(folder) or root == numba.config.CACHE_DIR != "":
-                os.makedirs(folder, exist_ok=True)
-                if os.access(folder, os.W_OK):
-                    return folder
-    return None

@@ -3,7 +3,8 @@
 Loops over a handful of classes, or with a NaN check in them, defeat the compiler's vectoriser.
 Lanes state the vector form outright, and LLVM maps them onto whatever the processor has.
 They take + - * / and comparisons, with each other or with a number; a comparison gives 1 or 0.
-`load` and `store` address a C-ordered array by flat index, and check no bounds.
+`load`, `store`, `item` and `put` address a C-ordered array by flat index. They check bounds only
+with NUMBA_BOUNDSCHECK=1.
 """
 
 import math
@@ -13,13 +14,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from naivete.kernels.internals import element_pointer, emit_loop, emit_stack_slot
+
 DOUBLE, INT64, INT32 = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+# Vector widths. AVX2 has 16 registers of 4 numbers each.
 NARROW = 4  # One register: for running across classes or columns.
-WIDE = 32  # Enough registers to hide arithmetic's latency: for running across rows.
-HALF = 16  # For formulas that need spare registers.
+MEDIUM = 16  # Four registers: for formulas that need several vectors at once.
+WIDE = 32  # Eight registers, enough to hide arithmetic's latency: for running across rows.
 
 
 def padded(count: int) -> int:
@@ -39,7 +42,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(DOUBLE, lanes.width))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
     if isinstance(kind, Lanes):
         return value
     empty = ir.Constant(ir.VectorType(DOUBLE, width), None)
@@ -59,8 +62,11 @@ def _lanewise(function: Any, arity: int, emit: Callable[..., Any]) -> None:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         width = signature.return_type.width
-        pairs = zip(values, signature.args)
-        return emit(builder, *(_spread(context, builder, *pair, width) for pair in pairs))
+        vectors = [
+            _broadcast(context, builder, value, kind, width)
+            for value, kind in zip(values, signature.args)
+        ]
+        return emit(builder, *vectors)
 
     for mix in range(1, 2**arity):
         kinds = [Lanes if mix >> place & 1 else types.Number for place in range(arity)]
@@ -88,6 +94,11 @@ def exp(power: Any) -> Any:
 
 
 def _emit_exp(builder: Any, x: Any) -> Any:
+    """e**x = 2**n * e**rest, where x = n ln 2 + rest, and e**rest is a Taylor series.
+
+    ln 2 is split in two so that `rest` is exact (Cody and Waite's range reduction). As rest is
+    at most ln 2 / 2, twelve terms of the series reach float64's precision.
+    """
     add, multiply = _arithmetic("fadd"), _arithmetic("fmul")
     integers = ir.VectorType(INT64, x.type.count)
     # Adding 1.5 * 2**52 rounds x / ln 2 to an integer n, and leaves n + 1023 in the low bits.
@@ -117,18 +128,12 @@ _lanewise(maximum, 2, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 _lanewise(exp, 1, _emit_exp)
 
 
-def element_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    # Lanes are unrolled already. Unrolling them again spills registers, and is slow to compile.
-    builder.function.attributes.add("optsize")
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-
-
 @intrinsic
 def item(_: Any, array: Any, index: Any) -> Any:
     """array.flat[index], without the cost of allowing for negative indices."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(element_pointer(context, builder, array, *values))
+        return builder.load(element_pointer(context, builder, array, values[0], values[1]))
 
     return array.dtype(array, types.intp), emit
 
@@ -138,13 +143,14 @@ def put(_: Any, array: Any, index: Any, value: Any) -> Any:
     """array.flat[index] = value, likewise."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], element_pointer(context, builder, array, *values[:2]))
+        builder.store(values[2], element_pointer(context, builder, array, values[0], values[1]))
 
     return types.void(array, types.intp, array.dtype), emit
 
 
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, width: Any) -> Any:
+    """So many lanes of 0. `width` is a constant."""
     lanes = Lanes(width.literal_value)
     return lanes(width), lambda context, *_: context.get_value_type(lanes)(0.0)
 
@@ -156,7 +162,7 @@ def load(_: Any, array: Any, index: Any, width: Any) -> Any:
     doubles = ir.VectorType(DOUBLE, lanes.width)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = element_pointer(context, builder, array, *values[:2])
+        pointer = element_pointer(context, builder, array, values[0], values[1], lanes.width)
         stored = ir.VectorType(context.get_value_type(array.dtype), lanes.width)
         vector = builder.load(builder.bitcast(pointer, stored.as_pointer()), align=4)
         return vector if stored.element == DOUBLE else builder.fpext(vector, doubles)
@@ -169,7 +175,8 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write the lanes; into an int32 array, truncated."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, vector = element_pointer(context, builder, array, *values[:2]), values[2]
+        target, at, vector = values
+        pointer = element_pointer(context, builder, array, target, at, lanes.width)
         if array.dtype == types.int32:
             vector = builder.fptosi(vector, ir.VectorType(INT32, lanes.width))
         builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
@@ -182,22 +189,24 @@ def add_into(_: Any, array: Any, index: Any, lanes: Any, count: Any, step: Any) 
     """array[index + i * step] += lanes[i], for as many of the first `count` lanes as there are."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = element_pointer(context, builder, array, *values[:2])
-        vector, wanted, stride = values[2:]
+        destination, at, vector, wanted, stride = values
         width = INT64(lanes.width)
         enough = builder.icmp_signed(">=", wanted, width)
+        used = builder.select(enough, width, wanted)
+        reach = builder.add(builder.mul(builder.sub(used, INT64(1)), stride), INT64(1))
+        pointer = element_pointer(context, builder, array, destination, at, reach)
         whole = builder.and_(enough, builder.icmp_signed("==", stride, INT64(1)))
         with builder.if_else(whole) as (at_once, one_by_one):
             with at_once:
                 target = builder.bitcast(pointer, vector.type.as_pointer())
                 builder.store(builder.fadd(builder.load(target, align=8), vector), target, align=8)
             with one_by_one:
-                spilled = cgutils.alloca_once(builder, vector.type)
+                spilled = emit_stack_slot(builder, vector.type)
                 builder.store(vector, spilled)
                 spilled = builder.bitcast(spilled, DOUBLE.as_pointer())
-                with cgutils.for_range(builder, builder.select(enough, width, wanted)) as loop:
-                    target = builder.gep(pointer, [builder.mul(loop.index, stride)])
-                    addend = builder.load(builder.gep(spilled, [loop.index]))
+                with emit_loop(builder, INT64(0), used, INT64(1)) as (lane, _):
+                    target = builder.gep(pointer, [builder.mul(lane, stride)])
+                    addend = builder.load(builder.gep(spilled, [lane]))
                     builder.store(builder.fadd(builder.load(target), addend), target)
 
     return types.void(array, types.intp, lanes, types.intp, types.intp), emit
@@ -210,11 +219,13 @@ def _fold(combine: Callable[..., Any]) -> Any:
         vector = values[0]
         while (half := vector.type.count // 2) > 0:
             picks = (ir.VectorType(INT32, half)(list(range(at, at + half))) for at in (0, half))
-            vector = combine(builder, *[builder.shuffle_vector(vector, vector, p) for p in picks])
+            lower, upper = (builder.shuffle_vector(vector, vector, pick) for pick in picks)
+            vector = combine(builder, lower, upper)
         return builder.extract_element(vector, INT32(0))
 
     return intrinsic(lambda _, lanes: (types.float64(lanes), emit))
 
 
+# The sum of the lanes, and the largest of them.
 total = _fold(lambda builder, a, b: builder.fadd(a, b))
 largest = _fold(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

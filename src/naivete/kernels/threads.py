@@ -10,6 +10,8 @@ from typing import TypeVar
 
 import numba
 
+from naivete.kernels.lanes import WIDE
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -24,9 +26,9 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, CORES + 1 + n_jobs) if n_jobs < 0 else n_jobs
 
 
-def row_runs(n_rows: int, longest: int, cost_of_row: int, threads: int) -> list[slice]:
-    """Even runs of rows: as many for each thread, unless the work is too small to share."""
-    count = -(-n_rows // max(32, longest))
+def split_evenly(n_rows: int, longest: int, cost_of_row: int, threads: int) -> list[slice]:
+    """Chunks of rows: as many for each thread, unless the work is too small to share."""
+    count = -(-n_rows // max(WIDE, longest))
     if n_rows * cost_of_row >= _WORTH_SHARING:
         count = min(n_rows, -(-count // threads) * threads)
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
@@ -46,6 +48,15 @@ def share_out(
     finally:
         wait(others)  # They read the caller's memory, which must outlive them.
     return [first, *(other.result() for other in others)]
+
+
+def for_each_chunk(
+    work: Callable[[slice], None], n_jobs: int, cost_of_job: int, threads: int
+) -> None:
+    """Give each thread one slice of the jobs. `work` writes its results where it was told to."""
+    if n_jobs:
+        chunks = split_evenly(n_jobs, n_jobs, cost_of_job, threads)
+        share_out(lambda mine: work(slice(mine[0].start, mine[-1].stop)), chunks, threads)
 
 
 def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:

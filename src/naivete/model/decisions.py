@@ -10,10 +10,10 @@ from naivete.errors import InputError, listed, shown
 from naivete.model.settings import check_amount
 
 
-def prior_of(priors: Any, classes: Sequence[Any], class_weights: ndarray, closed: bool) -> ndarray:
+def prior_of(priors: Any, classes: Sequence[Any], class_count: ndarray, closed: bool) -> ndarray:
     """Each class's prior. Unless the classes are `closed`, priors may name some yet to come."""
     if priors is None:  # This runs after every learn_one, where NumPy's own sum would show.
-        return class_weights / (sum(class_weights.tolist()) or 1.0)
+        return class_count / (sum(class_count.tolist()) or 1.0)
     if isinstance(priors, str):
         if priors != "uniform":
             raise InputError(f"priors must be numbers or 'uniform', not {shown(priors)}.")
@@ -29,8 +29,8 @@ def prior_of(priors: Any, classes: Sequence[Any], class_weights: ndarray, closed
             raise InputError(f"priors needs one number for each class: {listed(classes)}.")
         _check_shares(list(priors))
         given = np.array(priors, np.float64)
-    given *= class_weights > 0  # A class without rows has no likelihood to go with its prior.
-    if class_weights.any() and not given.any():
+    given *= class_count > 0  # A class without rows has no likelihood to go with its prior.
+    if class_count.any() and not given.any():
         raise InputError("priors gives 0 to every class that has rows.")
     return given / (given.sum() or 1.0)
 

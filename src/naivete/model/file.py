@@ -9,20 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from naivete.data.files.output import replacing
-from naivete.data.kinds import KINDS
 from naivete.errors import InputError, shown
-from naivete.families.base import checked
-from naivete.families.registry import FAMILIES
 from naivete.model.encoding import decode, encode, fields_of
-from naivete.model.growth import described
-from naivete.model.model import Model, Origin
+from naivete.model.migration import MIGRATIONS
+from naivete.model.model import Model
+from naivete.model.origin import Origin
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
-from naivete.model.tuning import Tuning
+from naivete.output import replacing
+from naivete.statistics.base import checked
 
-VERSION = 1
+VERSION = 2
 _MARK = b"naivete\0"
 _HEAD = struct.Struct("<8sIQ")  # The mark, the version and the length of the JSON.
 _CHECKSUM = hashlib.sha256().digest_size
@@ -68,7 +66,10 @@ def load_model(path: Path) -> Model:
         )
     try:
         header = json.loads(bytes(stored[_HEAD.size : _HEAD.size + length]))
-        return _model_of(decode(header, stored[_HEAD.size + length :]))
+        state = decode(header, stored[_HEAD.size + length :])
+        for older in range(version, VERSION):
+            state = MIGRATIONS[older](state)
+        return _model_of(state)
     except (
         ValueError,
         TypeError,
@@ -86,38 +87,24 @@ def _state_of(model: Model) -> dict[str, Any]:
         settings["priors"] = [float(share) for share in settings["priors"]]
     if not isinstance(settings["random_state"], int | np.integer):
         settings["random_state"] = None
-    plan, tally = model.plan, model.tally
     return {
         "settings": settings,
         "origin": fields_of(model.origin),
-        "plan": described(plan),
-        "classes": tally.classes,
-        "weights": tally.weights,
-        "stats": [block.pack(stats) for block, stats in zip(plan.blocks, tally.stats)],
+        "plan": model.plan.to_data(),
+        "classes": model.tally.classes,
+        "class_count": model.tally.class_count,
+        "statistics": [statistics.to_data() for statistics in model.tally.statistics],
     }
 
 
 def _model_of(state: dict[str, Any]) -> Model:
-    """Kernels check no bounds, so every size that they rely on is checked here."""
-    stored = state["plan"]
-    blocks = tuple(FAMILIES[family](**fields) for family, fields in stored["blocks"])
-    tuning = None if stored["tuning"] is None else Tuning(**stored["tuning"])
-    plan = Plan(**stored | {"blocks": blocks, "tuning": tuning})
-    if len(plan.columns) != len(plan.kinds) or not set(plan.kinds) <= set(KINDS):
-        raise ValueError("the kinds do not match the columns")
-    width = plan.n_features
-    for block in blocks:
-        if not 0 < len(block.features) <= width or not set(block.features) <= set(range(width)):
-            raise ValueError("a block counts a column that is not there")
-        block.check()
-    if tuning is not None:
-        tuning.check(blocks, width)
-    classes = tuple(state["classes"])
-    weights = checked(state["weights"], (len(set(classes)),))
-    if len(classes) != len(weights) or (weights < 0).any():
-        raise ValueError("the classes do not match their weights")
-    stats = [
-        b.unpack(packed, len(classes)) for b, packed in zip(blocks, state["stats"], strict=True)
+    plan, classes = Plan.from_data(state["plan"]), tuple(state["classes"])
+    class_count = checked(state["class_count"], (len(set(classes)),))
+    if len(classes) != len(class_count) or (class_count < 0).any():
+        raise ValueError("the classes do not match their counts")
+    statistics = [
+        family.empty(len(classes)).from_data(data)
+        for family, data in zip(plan.families, state["statistics"], strict=True)
     ]
-    tally = Tally(blocks, classes, weights, stats)
+    tally = Tally(plan.families, classes, class_count, statistics)
     return Model(plan, tally, Settings(**state["settings"]), Origin(**state["origin"]))

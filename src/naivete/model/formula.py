@@ -1,34 +1,38 @@
-"""A model as plain arithmetic, for whatever must work it out without Python."""
+"""A scorer's terms, singly, for whatever must work the model out without Python."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.categories import Categories
+from naivete.data.schema import Schema
 from naivete.errors import InputError, shown
-from naivete.families.terms import Curve, Line, Lookup, Term, Wording
 from naivete.model.model import Model
-from naivete.model.plan import Plan
+from naivete.terms.bag_of_words import BagOfWords
+from naivete.terms.base import Term
+from naivete.terms.lookup import Lookup
+from naivete.terms.offset import Offset
 
-NEVER = -1e300  # Stands for the log of 0.
+NEVER = -1e300  # Stands for the log of 0, which SQL cannot write.
 
 
 @dataclass(frozen=True)
 class Formula:
-    """A class's score is its log prior, its terms, and the offset if the terms say anything.
+    """A class's score is its log prior, its terms and the offset.
 
-    Classes with more impossible factors than another are out. Softmax gives the probabilities,
-    and the least expected cost the prediction.
+    Classes with more factors of 0 than another are out. Softmax gives the probabilities, and the
+    least expected cost gives the prediction.
     """
 
-    plan: Plan
+    schema: Schema
     classes: Sequence[Any]
     log_prior: ndarray
-    offset: ndarray | None
+    offset: Offset | None
     costs: ndarray | None  # True x predicted.
-    terms: Sequence[Term]  # Those that can say something.
+    terms: Sequence[Term]  # Those that can say something, but for texts.
     categories: dict[int, list[Any]]  # By feature that is read as a category and not as a number.
 
     @classmethod
@@ -36,20 +40,26 @@ class Formula:
         with model.lock:
             scorer, terms = model.scorer(), model.terms()
             return cls(
-                model.plan, scorer.classes, np.maximum(scorer.log_prior, NEVER), scorer.offset,
-                scorer.costs, list(filter(_speaks, terms)), _categories(terms),
-            )  # fmt: skip
+                schema=model.plan.schema,
+                classes=scorer.classes,
+                log_prior=np.maximum(scorer.log_prior, NEVER),
+                offset=scorer.offset,
+                costs=scorer.costs,
+                terms=[t for t in terms if not (t.is_silent or isinstance(t, BagOfWords))],
+                categories=_categories(terms),
+            )
 
     @property
     def features(self) -> list[int]:
         return sorted({feature for term in self.terms for feature in term.features})
 
     @property
-    def unsmoothed(self) -> bool:
-        return any(isinstance(t, Lookup | Line) and t.impossible is not None for t in self.terms)
+    def zeros(self) -> list[Term]:
+        """The terms that count factors of 0. A smoothed model has none."""
+        return [term.zeros for term in self.terms if term.zeros is not None]
 
-    def refuse(self, kinds: Sequence[str], target: str) -> None:
-        for name, kind in zip(self.plan.columns, self.plan.kinds):
+    def refuse(self, kinds: Collection[str], target: str) -> None:
+        for name, kind in zip(self.schema.columns, self.schema.kinds):
             if kind in kinds:
                 raise InputError(
                     f"Column {shown(name)} is {kind}, which {target} cannot express. Train with "
@@ -60,13 +70,8 @@ class Formula:
 def _categories(terms: Sequence[Term]) -> dict[int, list[Any]]:
     found: dict[int, list[Any]] = {}
     for term in terms:
-        for feature, axis in zip(term.features, term.axes if isinstance(term, Lookup) else ()):
-            if not isinstance(axis, ndarray):
-                found.setdefault(feature, []).extend(axis)
+        if isinstance(term, Lookup):
+            for feature, axis in zip(term.features, term.axes):
+                if isinstance(axis, Categories):
+                    found.setdefault(feature, []).extend(axis)
     return found
-
-
-def _speaks(term: Term) -> bool:
-    if isinstance(term, Curve) and not term.deviation.any():
-        return False
-    return term.weight > 0 and not isinstance(term, Wording)

@@ -1,6 +1,7 @@
 """The scorer: a class's score is its log prior plus the sum of its terms' evidence."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,74 +10,52 @@ from numpy import ndarray
 
 from naivete.data.labels import label_array
 from naivete.data.table import Table
-from naivete.families.base import RUN_CELLS, Block, Evidence
-from naivete.kernels.softmax import add_offset, choose, normalise
-from naivete.kernels.threads import row_runs, share_out
+from naivete.families.base import Workload
+from naivete.kernels.lanes import NARROW, WIDE
+from naivete.kernels.softmax import best_classes, softmax
+from naivete.kernels.threads import share_out, split_evenly
+from naivete.kernels.tolerances import ROUNDING
+from naivete.terms.base import NOT_NEEDED, Term
+from naivete.terms.offset import Offset
 
-_NO_LEVEL = np.empty(0)
-_RUN_SCORES = 2**18  # A run's scores stay in cache.
-_IMPOSSIBLE = -1000.0  # A log that makes a joint probability 0, and still ranks the classes.
+_CHUNK_SCORES = 2**18  # Rows x classes: 2 MB, which stays in a second-level cache.
+_SOFTMAX_CELLS = 8  # A row's softmax takes about as long as scoring so many more columns.
+_LOG_OF_ZERO = -1000.0  # Makes a joint probability round to 0, and still ranks the classes.
 
 
+@dataclass(eq=False)
 class Scorer:
-    """Every method takes a table that is bound to the plan."""
+    """Every method takes a table that the schema has bound."""
 
-    def __init__(
-        self,
-        classes: Sequence[Any],
-        log_prior: ndarray,
-        parts: Sequence[Evidence],
-        zero_counters: Sequence[Evidence | None] = (),
-        costs: ndarray | None = None,
-        threads: int = 1,
-        offset: ndarray | None = None,
-        blocks: Sequence[Block] = (),
-    ) -> None:
-        self.classes, self.log_prior, self.parts = classes, log_prior, parts
-        self.offset, self.blocks = offset, blocks
-        self.zero_counters, self.costs, self.threads = zero_counters, costs, threads
-        self.unsmoothed = any(counter is not None for counter in zero_counters)
+    classes: Sequence[Any]
+    log_prior: ndarray
+    terms: Sequence[Term]
+    offset: Offset | None = None
+    costs: ndarray | None = None  # True x predicted.
+    threads: int = 1
+    workload: Workload = field(default=Workload())
+
+    def __post_init__(self) -> None:
+        self._zeros = [term.zeros for term in self.terms if term.zeros is not None]
 
     @cached_property
     def labels(self) -> ndarray:
         return label_array(self.classes)
 
-    def probabilities(self, table: Table, as_logs: bool = False) -> ndarray:
+    def probabilities(self, table: Table) -> ndarray:
         result = np.zeros((table.n_rows, len(self.classes)))
-        return self._in_runs(
-            table, result, self._log_probabilities if as_logs else self._probabilities
-        )
+        return self._in_chunks(table, result, self._fill_probabilities)
+
+    def log_probabilities(self, table: Table) -> ndarray:
+        result = np.zeros((table.n_rows, len(self.classes)))
+        return self._in_chunks(table, result, self._fill_log_probabilities)
 
     def joint(self, table: Table) -> ndarray:
-        return self._in_runs(table, np.zeros((table.n_rows, len(self.classes))), self._joint)
+        return self._in_chunks(table, np.zeros((table.n_rows, len(self.classes))), self._fill_joint)
 
     def decisions(self, table: Table) -> ndarray:
         """Each row's class number. No array of all rows x classes is made."""
-        return self._in_runs(table, np.empty(table.n_rows, np.intp), self._decisions)
-
-    def _probabilities(self, table: Table, scores: ndarray) -> None:
-        self._add_evidence(table, scores, _NO_LEVEL)
-        normalise(scores, self.log_prior, False)
-
-    def _log_probabilities(self, table: Table, scores: ndarray) -> None:
-        self._add_evidence(table, scores, _NO_LEVEL)
-        normalise(scores, self.log_prior, True)
-
-    def _joint(self, table: Table, scores: ndarray) -> None:
-        level = np.zeros(table.n_rows)
-        self._add_evidence(table, scores, level)
-        scores += self.log_prior
-        if level.any():
-            scores += level[:, None]
-
-    def _decisions(self, table: Table, chosen: ndarray) -> None:
-        scores = np.zeros((table.n_rows, len(self.classes)))
-        if self.costs is None:
-            self._add_evidence(table, scores, _NO_LEVEL)
-            choose(scores, self.log_prior, chosen)
-        else:
-            self._probabilities(table, scores)
-            chosen[:] = self.decide(scores)
+        return self._in_chunks(table, np.empty(table.n_rows, np.intp), self._fill_decisions)
 
     def decide(self, probabilities: ndarray) -> ndarray:
         """The class with the least expected cost."""
@@ -84,53 +63,78 @@ class Scorer:
             return probabilities.argmax(axis=1)
         return (probabilities @ self.costs).argmin(axis=1)
 
-    def by_term(self, table: Table) -> Iterator[ndarray]:
-        """Each block's terms in turn, rows x classes. A term that rules a class out gives -inf."""
-        out = self._ruled_out(table)[0] if self.unsmoothed else False
-        for index, part in enumerate(self.parts):
-            counter = self.zero_counters[index] if self.unsmoothed else None
-            if counter is None:
-                yield from part.by_term(table)
+    def scores_by_member(self, table: Table) -> Iterator[ndarray]:
+        """Each single term's evidence, rows x classes. One that rules a class out gives -inf."""
+        n_classes = len(self.classes)
+        is_out = self._ruled_out(table)[0] if self._zeros else False
+        for term in self.terms:
+            members = term.scores_by_member(table, n_classes)
+            if term.zeros is None:
+                yield from members
                 continue
-            for evidence, zeros in zip(part.by_term(table), counter.by_term(table)):
-                yield np.where(out & (zeros > 0), -np.inf, evidence)
+            for evidence, zeros in zip(members, term.zeros.scores_by_member(table, n_classes)):
+                yield np.where(is_out & (zeros > 0), -np.inf, evidence)
 
-    def _in_runs(
-        self, table: Table, result: ndarray, work: Callable[[Table, ndarray], None]
+    def _fill_probabilities(self, table: Table, scores: ndarray) -> None:
+        self._add_evidence(table, scores, NOT_NEEDED)
+        softmax(scores, self.log_prior, False)
+
+    def _fill_log_probabilities(self, table: Table, scores: ndarray) -> None:
+        self._add_evidence(table, scores, NOT_NEEDED)
+        softmax(scores, self.log_prior, True)
+
+    def _fill_joint(self, table: Table, scores: ndarray) -> None:
+        shared = np.zeros(table.n_rows)
+        self._add_evidence(table, scores, shared)
+        scores += self.log_prior
+        if shared.any():
+            scores += shared[:, None]
+
+    def _fill_decisions(self, table: Table, chosen: ndarray) -> None:
+        scores = np.zeros((table.n_rows, len(self.classes)))
+        if self.costs is None:
+            self._add_evidence(table, scores, NOT_NEEDED)
+            best_classes(scores, self.log_prior, chosen)
+        else:
+            self._fill_probabilities(table, scores)
+            chosen[:] = self.decide(scores)
+
+    def _in_chunks(
+        self, table: Table, result: ndarray, fill: Callable[[Table, ndarray], None]
     ) -> ndarray:
-        if table.n_rows <= 32:
+        if table.n_rows <= WIDE:
             if table.n_rows:
-                work(table, result)
+                fill(table, result)
             return result
         n_classes = len(self.classes)
-        cells = max(1, table.cells_per_row + sum(block.extra_cells for block in self.blocks))
-        run_cells = max((block.run_cells for block in self.blocks), default=RUN_CELLS)
-        longest = min(_RUN_SCORES // n_classes, run_cells // cells)
-        runs = row_runs(table.n_rows, longest, (cells + 8) * (n_classes + 3) // 4, self.threads)
+        row_cells = max(1, table.cells_per_row + self.workload.extra_cells)
+        chunk_rows = min(_CHUNK_SCORES // n_classes, self.workload.chunk_cells // row_cells)
+        row_cost = (row_cells + _SOFTMAX_CELLS) * (n_classes + NARROW - 1) // NARROW
 
-        def work_through(mine: Sequence[slice]) -> None:
-            for run in mine:
-                work(table.slice(run.start, run.stop), result[run])
+        def fill_all(chunks: Sequence[slice]) -> None:
+            for chunk in chunks:
+                fill(table.slice(chunk.start, chunk.stop), result[chunk])
 
-        share_out(work_through, runs, self.threads)
+        share_out(
+            fill_all, split_evenly(table.n_rows, chunk_rows, row_cost, self.threads), self.threads
+        )
         return result
 
-    def _add_evidence(self, table: Table, scores: ndarray, level: ndarray) -> None:
-        for part in self.parts:
-            part.add(table, scores, level)
+    def _add_evidence(self, table: Table, scores: ndarray, shared: ndarray) -> None:
+        for term in self.terms:
+            term.add_scores(table, scores, shared)
         if self.offset is not None:
-            add_offset(scores, self.offset)
-        if self.unsmoothed:
-            out, all_impossible = self._ruled_out(table)
-            scores[out] = -np.inf
-            if len(level):
-                level += _IMPOSSIBLE * all_impossible
+            self.offset.add_to(scores)
+        if self._zeros:
+            is_out, all_have_zeros = self._ruled_out(table)
+            scores[is_out] = -np.inf
+            if len(shared):
+                shared += _LOG_OF_ZERO * all_have_zeros
 
     def _ruled_out(self, table: Table) -> tuple[ndarray, ndarray]:
         """The classes with more factors of 0 than another has, and the rows where all have one."""
         zeros, table = np.zeros((table.n_rows, len(self.classes))), table.quietly()
-        for counter in self.zero_counters:
-            if counter is not None:
-                counter.add(table, zeros, _NO_LEVEL)
+        for term in self._zeros:
+            term.add_scores(table, zeros, NOT_NEEDED)
         fewest = zeros[:, np.isfinite(self.log_prior)].min(axis=1, keepdims=True)
-        return zeros > fewest + 1e-12 * abs(fewest), fewest[:, 0] > 0
+        return zeros > fewest + ROUNDING * abs(fewest), fewest[:, 0] > 0

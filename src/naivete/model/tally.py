@@ -1,4 +1,4 @@
-"""The tally: raw statistics per class. Tallies of one plan add and subtract."""
+"""The tally: each family's raw statistics by class. Tallies of one plan add and subtract."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,64 +9,67 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels
+from naivete.data.schema import Schema
 from naivete.data.table import Table
 from naivete.data.values import in_order
 from naivete.errors import InputError, listed, shown
-from naivete.families.base import DRIFT, RUN_CELLS, Block, NeverLearned, leeway, remainder, taken
-from naivete.kernels.threads import row_runs, share_out
-from naivete.model.plan import Plan
+from naivete.families.base import Family, Workload
+from naivete.kernels.threads import share_out, split_evenly
+from naivete.kernels.tolerances import DRIFT
+from naivete.model.plan import Families, Plan
+from naivete.statistics.base import Increment, NeverLearned, exceeds, remainder, selected
+
+_FEW_ROWS = 256  # Counting so few often takes less time than deciding how to split them.
+_CELLS_PER_NUMBER = 32  # A chunk has so many times its statistics' size, so adding costs little.
 
 
 @dataclass(eq=False)
 class Tally:
-    blocks: tuple[Block, ...]
+    families: Families
     classes: tuple[Any, ...]
-    weights: ndarray  # Of each class.
-    stats: list[Any]  # Of each block.
+    class_count: ndarray  # Each class's rows, by weight.
+    statistics: list[Any]  # Of each family.
 
     @classmethod
-    def empty(cls, blocks: tuple[Block, ...]) -> "Tally":
-        return cls(blocks, (), np.zeros(0), [block.empty(0) for block in blocks])
+    def empty(cls, families: Families) -> "Tally":
+        return cls(families, (), np.zeros(0), [family.empty(0) for family in families])
 
     @classmethod
-    def of(
-        cls, blocks: tuple[Block, ...], table: Table, labels: Labels, threads: int = 1
-    ) -> "Tally":
-        """Count a table that is bound to the blocks' plan."""
-        cells = table.cells_per_row + sum(block.extra_cells for block in blocks)
-        if table.n_rows * cells < 50_000:
-            stats = [block.count(table, labels) for block in blocks]
-            return cls(blocks, labels.classes, labels.totals(), stats)
+    def of(cls, families: Families, features: Table, labels: Labels, threads: int = 1) -> "Tally":
+        """Count a table that a schema has bound."""
+        if features.n_rows <= _FEW_ROWS:
+            return cls._of_chunk(families, features, labels)
+        workload = Workload.of(families)
+        row_cells = max(1, features.cells_per_row + workload.extra_cells)
+        size = workload.size_per_class * len(labels.classes) + workload.fixed_size
+        threads = threads if features.n_rows * row_cells > size else 1
+        chunk_rows = max(_CELLS_PER_NUMBER * size, workload.chunk_cells) // row_cells
 
-        def count(run: slice) -> Tally:
-            rows, their_labels = table.slice(run.start, run.stop), labels.take(run)
-            stats = [block.count(rows, their_labels) for block in blocks]
-            return cls(blocks, labels.classes, their_labels.totals(), stats)
+        def count(chunk: slice) -> Tally:
+            return cls._of_chunk(
+                families, features.slice(chunk.start, chunk.stop), labels.take(chunk)
+            )
 
-        size = sum(block.size(len(labels.classes)) for block in blocks)
-        threads = threads if table.n_rows * cells > size else 1
-        runs = row_runs(
-            table.n_rows,
-            max([32 * size, RUN_CELLS, *(block.run_cells for block in blocks)]) // cells,
-            cells,
-            threads,
-        )
-        return reduce(
-            cls.add, share_out(lambda mine: reduce(cls.add, map(count, mine)), runs, threads)
-        )
+        def count_all(chunks: Sequence[slice]) -> Tally:
+            return reduce(cls.add, map(count, chunks))
+
+        chunks = split_evenly(features.n_rows, chunk_rows, row_cells, threads)
+        return reduce(cls.add, share_out(count_all, chunks, threads))
 
     @classmethod
-    def of_row(cls, blocks: tuple[Block, ...], row: Table, labels: Labels) -> "Tally":
-        """Good only for adding to a tally of the same classes."""
-        stats = [block.count_row(row, labels) for block in blocks]
-        return cls(blocks, labels.classes, labels.totals(), stats)
+    def _of_chunk(cls, families: Families, features: Table, labels: Labels) -> "Tally":
+        statistics = [family.count(features, labels) for family in families]
+        return cls(families, labels.classes, labels.class_count(), statistics)
+
+    def copy(self) -> "Tally":
+        return self.among(self.classes)
 
     def among(self, classes: tuple[Any, ...]) -> "Tally":
         """A copy with exactly those classes."""
         index = {label: k for k, label in enumerate(self.classes)}
         sources = np.array([index.get(label, -1) for label in classes], np.int64)
-        stats = [block.reclass(stats, sources) for block, stats in zip(self.blocks, self.stats)]
-        return Tally(self.blocks, classes, taken(self.weights, sources, 0), stats)
+        statistics = [own.select_classes(sources) for own in self.statistics]
+        return Tally(self.families, classes, selected(self.class_count, sources, 0), statistics)
 
     def classes_with(self, others: tuple[Any, ...]) -> tuple[Any, ...]:
         if others == self.classes or set(others) <= set(self.classes):
@@ -76,58 +79,60 @@ class Tally:
     def add(self, other: "Tally") -> "Tally":
         """The sum. It may reuse this tally's memory, and leaves the other's alone."""
         classes = self.classes_with(other.classes)
-        mine = self if classes == self.classes else self.among(classes)
         other = other if classes == other.classes else other.among(classes)
-        stats = [block.add(a, b) for block, a, b in zip(self.blocks, mine.stats, other.stats)]
-        return Tally(self.blocks, classes, mine.weights + other.weights, stats)
+        return self.add_increments(classes, other.class_count, other.statistics)
 
-    def check_removal(self, other: "Tally", plan: Plan) -> None:
-        """`other` must have this tally's classes."""
-        short = other.weights - self.weights > leeway(other.weights)
-        if short.any():
-            labels = [label for label, is_short in zip(self.classes, short) if is_short]
+    def add_increments(
+        self, classes: tuple[Any, ...], class_count: ndarray, increments: Sequence[Increment]
+    ) -> "Tally":
+        """As `add`, for one increment to each family. `classes` must include this tally's."""
+        mine = self if classes == self.classes else self.among(classes)
+        statistics = [more.add_to(total) for more, total in zip(increments, mine.statistics)]
+        return Tally(self.families, classes, mine.class_count + class_count, statistics)
+
+    def check_removal(self, part: "Tally", schema: Schema) -> None:
+        """`part` must have this tally's classes."""
+        if (is_short := exceeds(part.class_count, self.class_count)).any():
+            labels = [label for label, short in zip(self.classes, is_short) if short]
             raise never_learned(f"class {listed(labels)} has fewer rows than that")
-        left = remainder(self.weights, other.weights)
-        if ((left > 0) & (left < 10 * DRIFT * other.weights)).any():
+        left = remainder(self.class_count, part.class_count)
+        # What is left must stand well clear of the drift in the sums that it is left from.
+        if ((left > 0) & (left < 10 * DRIFT * part.class_count)).any():
             raise never_learned("their weights dwarf the rest, so precision would be lost")
-        for block, stats, less in zip(self.blocks, self.stats, other.stats):
+        for family, whole, own_part in zip(self.families, self.statistics, part.statistics):
             try:
-                block.check_removal(stats, less, left)
+                whole.check_removal(own_part, left)
             except NeverLearned as error:
-                where = (
-                    ""
-                    if error.feature is None
-                    else f"in column {shown(plan.identity(error.feature)[0])}, "
-                )
-                raise never_learned(where + error.why) from None
+                name, _ = schema.identity(family.features[error.index])
+                raise never_learned(f"in column {shown(name)}, {error.why}") from None
 
-    def subtract(self, other: "Tally") -> "Tally":
+    def subtract(self, part: "Tally") -> "Tally":
         """The difference, once `check_removal` has passed. Emptied classes disappear."""
-        stats = [block.subtract(a, b) for block, a, b in zip(self.blocks, self.stats, other.stats)]
-        left = Tally(self.blocks, self.classes, remainder(self.weights, other.weights), stats)
-        emptied = (left.weights == 0) & (other.weights > 0)
-        if not emptied.any():
+        statistics = [whole.subtract(own) for whole, own in zip(self.statistics, part.statistics)]
+        class_count = remainder(self.class_count, part.class_count)
+        left = Tally(self.families, self.classes, class_count, statistics)
+        is_emptied = (class_count == 0) & (part.class_count > 0)
+        if not is_emptied.any():
             return left
-        return left.among(tuple(label for label, gone in zip(self.classes, emptied) if not gone))
+        return left.among(tuple(label for label, gone in zip(self.classes, is_emptied) if not gone))
 
     def moved(self, old: Plan, new: Plan) -> "Tally":
         """Under a plan that has the same columns, perhaps in another order, or more of them."""
         if old is new:
             return self
-        copy = self.among(self.classes)
-        if new.tuned:  # Then the plans are equal.
-            return Tally(new.blocks, self.classes, copy.weights, copy.stats)
-        stats = [_carried(block, new, old, copy) for block in new.blocks]
-        return Tally(new.blocks, self.classes, copy.weights, stats)
+        copy = self.copy()
+        if not new.tuned:  # Tuned plans cannot differ.
+            copy.statistics = [copy._statistics_for(family, old, new) for family in new.families]
+        return Tally(new.families, self.classes, copy.class_count, copy.statistics)
 
-
-def _carried(block: Block, new: Plan, old: Plan, tally: Tally) -> Any:
-    wanted: Sequence[Any] = [new.identity(feature) for feature in block.features]
-    for earlier, stats in zip(old.blocks, tally.stats):
-        index = {old.identity(feature): j for j, feature in enumerate(earlier.features)}
-        if earlier.family == block.family and not index.keys().isdisjoint(wanted):
-            return earlier.refeature(stats, np.array([index.get(one, -1) for one in wanted]))
-    return block.empty(len(tally.classes))
+    def _statistics_for(self, family: Family[Any], old: Plan, new: Plan) -> Any:
+        wanted = list(map(new.schema.identity, family.features))
+        for earlier, statistics in zip(old.families, self.statistics):
+            index = {old.schema.identity(feature): j for j, feature in enumerate(earlier.features)}
+            if earlier.name == family.name and not index.keys().isdisjoint(wanted):
+                sources = np.array([index.get(identity, -1) for identity in wanted])
+                return statistics.select_columns(sources, family.features)
+        return family.empty(len(self.classes))
 
 
 def never_learned(why: str) -> InputError:

@@ -1,4 +1,4 @@
-"""What tuning adds to a plan besides its blocks' weights."""
+"""What tuning adds to a plan, besides its families' weights."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,52 +7,70 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from naivete.families.base import Block, checked
+from naivete.families.base import Family, check_amounts
+from naivete.statistics.base import checked
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """Arrays 'by estimate' run through the blocks' weights in order."""
+    """The offsets, and what a question needs. Estimates are numbered through the families."""
 
-    rows: int  # In the sample.
+    n_rows: int  # In the sample.
     offsets: Mapping[Any, float]  # By label; a class that came later has none.
-    shares: ndarray  # By feature: its part of all the evidence.
-    solo: ndarray  # By estimate: its weight if its column were the only one.
-    leads: ndarray  # The strongest columns' solo estimates.
-    overlap: ndarray  # Leads x leads: how far their evidence moves together within a class.
+    feature_shares: ndarray  # Each feature's part of all the evidence.
+    solo_weights: ndarray  # By estimate: its weight if its column were the only one.
+    best_estimates: ndarray  # Of each of the strongest columns, when it stands alone.
+    correlation: ndarray  # Of the best estimates' evidence, within classes.
+    # Trust in the tuned weights falls fast as columns go missing: to about 2/3 without a tenth of the
+    # evidence. The power was chosen on questions about the benchmark tables.
+    trust_power: float = 4.0
 
     def offset(self, classes: Sequence[Any]) -> ndarray:
         return np.array([self.offsets.get(label, 0.0) for label in classes], np.float64)
 
-    def asking(self, blocks: Sequence[Block], named: Collection[int]) -> tuple[list[Block], float]:
-        """The blocks for a question that names only those features, and its trust in tuning.
+    def trust(self, asked: Collection[int]) -> float:
+        """How far the tuned weights hold for a question that names only those features."""
+        if len(asked) <= 1:
+            return 0.0
+        return min(1.0, float(self.feature_shares[list(asked)].sum())) ** self.trust_power
 
-        Tuned weights suit each other, so they count as far as the question covers their columns.
-        The rest goes to each column's own evidence, divided among the columns that repeat it.
+    def for_question(
+        self, families: Sequence[Family[Any]], asked: Collection[int]
+    ) -> list[Family[Any]]:
+        """The families with weights of trust x tuned + (1 - trust) x solo.
+
+        Each best estimate's solo weight is divided by its summed correlation with the asked ones,
+        so that two columns which say the same thing count once.
         """
-        trust = min(1.0, float(self.shares[list(named)].sum())) ** 4 if len(named) > 1 else 0.0
-        owners = [(block, features) for block in blocks for features in block.owners]
-        asked = np.array([all(f in named for f in features) for _, features in owners], bool)
-        asked |= np.array([not block.reads_blanks for block, _ in owners], bool)
-        is_lead = np.array([owners[lead][1][0] in named for lead in self.leads], bool)
-        solo = self.solo.copy()
-        solo[self.leads] /= np.maximum(self.overlap @ is_lead, 1)
-        weights = trust * weights_of(blocks) + (1 - trust) * solo
-        return with_weights(blocks, weights * asked), trust
+        estimates = [(family, features) for family in families for features in family.estimates]
+        is_asked = np.array([estimates[best][1][0] in asked for best in self.best_estimates], bool)
+        solo = self.solo_weights.copy()
+        solo[self.best_estimates] /= np.maximum(self.correlation @ is_asked, 1)
+        trust = self.trust(asked)
+        weights = trust * weights_of(families) + (1 - trust) * solo
+        # A column that is not asked arrives as a blank, which must not be read as one.
+        applies = [
+            not family.reads_blanks or all(feature in asked for feature in features)
+            for family, features in estimates
+        ]
+        return with_weights(families, weights * np.array(applies, bool))
 
-    def check(self, blocks: Sequence[Block], n_features: int) -> None:
-        checked(self.shares, (n_features,))
-        checked(self.solo, weights_of(blocks).shape)
-        checked(self.overlap, checked(self.leads, (len(self.leads),), np.int64).shape * 2)
+    def check(self, families: Sequence[Family[Any]], n_features: int) -> None:
+        n_best = len(self.best_estimates)
+        check_amounts(self.trust_power)
+        checked(self.feature_shares, (n_features,))
+        checked(self.solo_weights, weights_of(families).shape)
+        checked(self.best_estimates, (n_best,), np.int64)
+        checked(self.correlation, (n_best, n_best))
         checked(self.offset(list(self.offsets)), (len(self.offsets),))
-        if not set(self.leads.tolist()) <= set(range(len(self.solo))):
+        if not set(self.best_estimates.tolist()) <= set(range(len(self.solo_weights))):
             raise ValueError("an estimate is not there")
 
 
-def weights_of(blocks: Sequence[Block]) -> ndarray:
-    return np.concatenate([np.zeros(0), *(b.weights for b in blocks if b.weights is not None)])
+def weights_of(families: Sequence[Family[Any]]) -> ndarray:
+    return np.concatenate([np.zeros(0), *(f.weights for f in families if f.weights is not None)])
 
 
-def with_weights(blocks: Sequence[Block], weights: ndarray) -> list[Block]:
-    cuts = np.cumsum([len(block.owners) for block in blocks])
-    return [replace(b, weights=own.copy()) for b, own in zip(blocks, np.split(weights, cuts))]
+def with_weights(families: Sequence[Family[Any]], weights: ndarray) -> list[Family[Any]]:
+    parts = np.split(weights, np.cumsum([len(family.estimates) for family in families]))
+    return [replace(family, weights=own.copy()) for family, own in zip(families, parts)]

@@ -1,49 +1,53 @@
-"""Count a whole source under a plan."""
+"""Count a whole source."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from naivete.data.labels import Labels
+from naivete.data.schema import Schema
 from naivete.data.table import Table
-from naivete.families.base import Block
-from naivete.model.plan import Plan
+from naivete.families.base import Family
+from naivete.model.plan import Families
 from naivete.model.tally import Tally
 from naivete.training.source import Source
 
-_Counted = tuple[Tally, int]  # With the number of rows that had no label.
+
+class _Counted(NamedTuple):
+    tally: Tally
+    unlabelled: int  # Rows.
+
+    def add(self, other: "_Counted") -> "_Counted":
+        return _Counted(self.tally.add(other.tally), self.unlabelled + other.unlabelled)
 
 
-class Counting:
-    """A block that tuning had counted over the whole source is not counted again."""
+class SourceCounter:
+    """A family that tuning had counted over the whole source is not counted again."""
 
     def __init__(self, source: Source, threads: int) -> None:
         self.source, self.threads, self.unlabelled = source, threads, 0
-        self._tally = Tally.empty(())  # The classes and their weights.
-        self._stats: dict[Any, Any] = {}
+        self._latest = Tally.empty(())  # For the classes and their counts.
+        self._statistics: dict[Any, Any] = {}
 
-    def count(self, plan: Plan) -> Tally:
-        blocks = tuple(block for block in plan.blocks if _key(block) not in self._stats)
-        if blocks or not self._stats:
-            rest, threads = replace(plan, blocks=blocks), self.source.threads or self.threads
-            self._tally, self.unlabelled = self.source.fold(
-                partial(_count_batch, rest, threads), _add
-            )
-            self._stats.update(zip(map(_key, blocks), self._tally.stats))
-        stats = [self._stats[_key(block)] for block in plan.blocks]
-        return Tally(plan.blocks, self._tally.classes, self._tally.weights, stats)
+    def count(self, schema: Schema, families: Sequence[Family[Any]]) -> Tally:
+        new = tuple(family for family in families if _key(family) not in self._statistics)
+        if new or not self._statistics:
+            count_batch = partial(_count_batch, schema, new, self.source.threads or self.threads)
+            self._latest, self.unlabelled = self.source.fold(count_batch, _Counted.add)
+            self._statistics.update(zip(map(_key, new), self._latest.statistics))
+        statistics = [self._statistics[_key(family)] for family in families]
+        return Tally(tuple(families), self._latest.classes, self._latest.class_count, statistics)
 
 
-def _key(block: Block) -> Any:
-    """Within one fit, such blocks differ only in their weights."""
-    return block.family, block.features, block.weights is None
+def _key(family: Family[Any]) -> Any:
+    """Within one fit, such families differ only in their weights."""
+    return family.name, family.features, family.weights is None
 
 
-def _count_batch(plan: Plan, threads: int, table: Table, labels: Labels) -> _Counted:
+def _count_batch(
+    schema: Schema, families: Families, threads: int, table: Table, labels: Labels
+) -> _Counted:
     if not table.n_rows:
-        return Tally.empty(plan.blocks), 0
-    return Tally.of(plan.blocks, plan.bind(table), labels.occupied(), threads), labels.unlabelled
-
-
-def _add(first: _Counted, second: _Counted) -> _Counted:
-    return first[0].add(second[0]), first[1] + second[1]
+        return _Counted(Tally.empty(families), 0)
+    tally = Tally.of(families, schema.bind(table), labels.occupied(), threads)
+    return _Counted(tally, labels.unlabelled)

@@ -1,5 +1,6 @@
 """Train, update and forget, by the same steps for every source."""
 
+from dataclasses import replace
 from typing import Any
 
 from naivete.errors import InputError, counted, warn
@@ -8,7 +9,7 @@ from naivete.model.model import Model
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
-from naivete.training.counting import Counting
+from naivete.training.counting import SourceCounter
 from naivete.training.planning import choose_plan
 from naivete.training.source import Batched, Source
 
@@ -17,24 +18,29 @@ def train(
     source: Source, settings: Settings, like: Plan | None = None, closed: bool = True
 ) -> Model:
     """`closed` says that priors and costs may name no class but the source's."""
-    counter = Counting(source, thread_count(settings.n_jobs))
-    plan = like or choose_plan(source, settings, False, counter)
-    tally = counter.count(plan)
+    counter = SourceCounter(source, thread_count(settings.n_jobs))
+    if like is None:
+        plan = choose_plan(source, settings, growing=False, counter=counter)
+    else:
+        marks = source.blank_marks or like.schema.blank_marks
+        plan = replace(like, schema=replace(like.schema, blank_marks=marks))
+    tally = counter.count(plan.schema, plan.families)
     warn_of_unlabelled(counter.unlabelled)
     if not tally.classes:
         raise InputError(
             "No row has both a label and a weight above zero, so there is nothing to learn."
         )
     model = Model(plan, tally, settings, source.origin)
-    model.check_decisions(tally.classes, tally.weights, closed)
+    model.check_decisions(tally.classes, tally.class_count, closed)
     model.name_priors()
     return model
 
 
 def start(source: Source, settings: Settings, classes: tuple[Any, ...] = ()) -> Model:
     """A model that begins with its first rows, and so is plain."""
-    plan = choose_plan(source, settings, True, Counting(source, thread_count(settings.n_jobs)))
-    model = Model(plan, Tally.empty(plan.blocks), settings, source.origin)
+    counter = SourceCounter(source, thread_count(settings.n_jobs))
+    plan = choose_plan(source, settings, growing=True, counter=counter)
+    model = Model(plan, Tally.empty(plan.families), settings, source.origin)
     update(model, source, classes)
     model.name_priors()
     return model
@@ -53,12 +59,12 @@ def forget(model: Model, source: Source) -> None:
 
 
 def _count(model: Model, source: Source) -> Tally:
-    counter = Counting(source, model.threads)
-    tally = counter.count(model.plan)
+    counter = SourceCounter(source, model.threads)
+    tally = counter.count(model.plan.schema, model.plan.families)
     warn_of_unlabelled(counter.unlabelled)
     return tally
 
 
-def warn_of_unlabelled(rows: Any) -> None:
+def warn_of_unlabelled(rows: int) -> None:
     if rows:
         warn(f"Left out {counted(rows, 'row')} with no label.")

@@ -8,14 +8,23 @@ from functools import reduce
 from importlib import import_module
 from typing import Any
 
+from naivete.data.inference import DECIDING_ROWS
 from naivete.data.inputs import as_table
-from naivete.data.kinds import LOOK
 from naivete.data.table import Table
 from naivete.errors import InputError, needing
-from naivete.training.source import Batch, Batched, Result, Source, is_name, labelled, origin_of
+from naivete.training.source import (
+    Batch,
+    Batched,
+    Result,
+    Source,
+    is_name,
+    labelled,
+    origin_of,
+    rows_per_batch,
+)
+from naivete.tuning.sample import PLACES_PER_STREAM
 
-BATCH_CELLS = 2**22
-FAN_IN = 8  # Results that one task joins.
+FAN_IN = 8  # Results that one task joins: few levels of tasks, and little memory in each.
 
 Answer = Callable[[Table], dict[str, Any]]  # Output columns, by name.
 
@@ -41,7 +50,7 @@ def cluster_module(frame: Any) -> Any:
 
 def lazy_tables(frame: Any) -> Iterator[Table]:
     """A polars LazyFrame's rows, in at least one batch."""
-    size, first_row = max(1000, BATCH_CELLS // max(8, len(frame.collect_schema()))), 0
+    size, first_row = rows_per_batch(len(frame.collect_schema())), 0
     for batch in frame.collect_batches(chunk_size=size):
         table = as_table(batch)
         table.first_row, first_row = first_row, first_row + table.n_rows
@@ -74,7 +83,7 @@ class Streamed(Batched):
         self.origin = origin_of(as_table(frame.clear().collect()), columns.target, columns.weight)
 
     def first(self) -> Table:
-        return self.columns.split(as_table(self.frame.head(LOOK).collect()))[0]
+        return self.columns.split(as_table(self.frame.head(DECIDING_ROWS).collect()))[0]
 
     def batches(self) -> Iterator[Batch]:
         return map(self.columns.split, lazy_tables(self.frame))
@@ -93,24 +102,28 @@ class Partitioned(Source):
 
     @abstractmethod
     def head(self) -> Any:
-        """The first LOOK rows, as a frame in memory."""
+        """The first DECIDING_ROWS rows, as a frame in memory."""
 
     def first(self) -> Table:
         return self._first
 
 
 def fold_partition(
-    columns: Columns, work: Callable[..., Result], join: Callable[[Result, Result], Result],
-    number: int, frames: Iterable[Any],
-) -> Result | None:  # fmt: skip
+    columns: Columns,
+    work: Callable[..., Result],
+    join: Callable[[Result, Result], Result],
+    number: int,
+    frames: Iterable[Any],
+) -> Result | None:
     """None if the partition has no rows."""
     results, first_row = list[Result](), 0
     try:
         for table in map(as_table, frames):
-            table.first_row, table.ticket_base = first_row, number << 40
+            table.first_row, table.partition_offset = first_row, number * PLACES_PER_STREAM
             first_row += table.n_rows
             if table.n_rows:
-                results = [reduce(join, [*results, work(*columns.split(table))])]
+                features, labels = columns.split(table)
+                results = [reduce(join, [*results, work(features, labels)])]
     except InputError as error:
         raise InputError(f"In partition {number}: {error}") from None
     return results[0] if results else None

@@ -7,8 +7,8 @@ from typing import Any
 import dask
 import pandas as pd
 
+from naivete.data.inference import DECIDING_ROWS
 from naivete.data.inputs import as_table
-from naivete.data.kinds import LOOK
 from naivete.training.frames import FAN_IN, Answer, Partitioned, fold_partition, join_all
 from naivete.training.source import Result
 
@@ -17,8 +17,8 @@ class Cluster(Partitioned):
     def head(self) -> Any:
         parts: list[Any] = []
         for part in self.frame.to_delayed():
-            parts.append(part.head(LOOK).compute())
-            if sum(map(len, parts)) >= LOOK:
+            parts.append(part.head(DECIDING_ROWS).compute())
+            if sum(map(len, parts)) >= DECIDING_ROWS:
                 break
         return pd.concat([part for part in parts if len(part)] or parts)
 

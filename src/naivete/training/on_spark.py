@@ -10,29 +10,28 @@ from pyspark.sql import functions
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
+from naivete.data.inference import DECIDING_ROWS
 from naivete.data.inputs import as_table
-from naivete.data.kinds import LOOK
 from naivete.errors import InputError
 from naivete.training.frames import (
-    BATCH_CELLS,
     FAN_IN,
     Answer,
     Partitioned,
     fold_partition,
     join_all,
 )
-from naivete.training.source import Batch, Result
+from naivete.training.source import BATCH_CELLS, LEAST_SKIM_RATIO, Batch, Result
 
 _RESULT = "place long, result binary"  # Pickled, and only ever passed within this one job.
 
 
 class Cluster(Partitioned):
     def head(self) -> Any:
-        return self.frame.limit(LOOK).toArrow()
+        return self.frame.limit(DECIDING_ROWS).toArrow()
 
     def skimmed(self, n_rows: int) -> Iterator[Batch]:
         """Spark samples far quicker than it hands every row to Python."""
-        if 5 * n_rows < (size := self.frame.count()):
+        if LEAST_SKIM_RATIO * n_rows < (size := self.frame.count()):
             yield self.columns.split(as_table(self.frame.sample(n_rows / size, seed=0).toArrow()))
 
     def fold(self, work: Callable[..., Result], join: Callable[[Result, Result], Result]) -> Result:

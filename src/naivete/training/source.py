@@ -14,16 +14,24 @@ from naivete.data.names import position_of
 from naivete.data.table import Table
 from naivete.data.views import without
 from naivete.errors import InputError
-from naivete.model.model import Origin
+from naivete.model.origin import Origin
 
 Result = TypeVar("Result")
 Batch = tuple[Table, Labels]
+BATCH_CELLS = 2**22  # 32 MB of numbers: small beside memory, and large beside a batch's overhead.
+LEAST_SKIM_RATIO = 5  # A source must be so many times a sample's size for a skim to save time.
+
+
+def rows_per_batch(n_columns: int) -> int:
+    """Labels and scores take about as much room as 8 columns, and few rows make slow batches."""
+    return max(1000, BATCH_CELLS // max(8, n_columns))
 
 
 class Source(ABC):
     origin = Origin()
     n_rows: int | None = None  # Where that is known without reading.
     declared: Mapping[Any, str] = {}  # Kinds that the source itself gives.
+    blank_marks: tuple[str, ...] = ()  # The user's, which the source has applied already.
     threads: int | None = None  # For each batch, where the source runs several at once.
 
     @abstractmethod

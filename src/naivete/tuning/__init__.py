@@ -1,1 +1,1 @@
-"""A sample in, a tuned plan out."""
+"""A sample in, a tuned plan out. Start at `tuner`."""

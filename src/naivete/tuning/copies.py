@@ -7,6 +7,7 @@ from naivete.data.coding import code_array
 from naivete.data.columns import ListColumn
 from naivete.data.labels import Labels
 from naivete.data.table import SparseTable, Table
+from naivete.kernels.hashing import GOLDEN_MULTIPLIER
 
 # Repeats are natural where this share of the possible rows occurs, where this share of the
 # repeated rows disagrees on the label, or where the average row repeats this often.
@@ -36,7 +37,7 @@ def without_copies(table: Table, labels: Labels) -> tuple[Table, Labels]:
     # Each run of copies goes to one of its rows: not always the first, or it would come early.
     runs = np.arange(len(order)) - ranks % np.repeat(folded, sizes)
     keepers = order[runs + order[runs] % np.repeat(folded, sizes)]
-    weights = np.bincount(keepers, labels.weights[order], len(order))
+    weights = np.bincount(keepers, labels.sample_weight[order], len(order))
     rows = np.flatnonzero(weights)
     return table.take(rows), Labels(labels.classes, labels.codes[rows], weights[rows])
 
@@ -61,7 +62,7 @@ def _fingerprints(table: Table) -> ndarray:
     for position in range(len(table.names)):
         mixed ^= _keys(table, position).astype(np.float64).view(np.uint64)
         mixed ^= mixed >> np.uint64(29)
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed *= np.uint64(GOLDEN_MULTIPLIER)
     return mixed
 
 

@@ -1,50 +1,65 @@
-"""Prepare for questions that name only some columns."""
+"""Prepare for questions that name only some columns. `model.tuning` uses the result."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from naivete.families.base import Block
-from naivete.tuning.jury import Jury
-from naivete.tuning.weights import Fit
+from naivete.families.candidate import Candidate
+from naivete.kernels.tolerances import TINY
+from naivete.tuning.solver import Solver
+from naivete.tuning.validation import ValidationSet
 
-_MOST_LEADS, _CELLS = 200, 4000
+_MOST_CORRELATED = 200  # Columns whose correlations are kept: 40,000 numbers in the model.
+_MARGINS, _FEWEST_ROWS = 4000, 100  # Enough of each estimate to rank it and to correlate it.
+_LEAST_Z = 1.0  # An estimate below one standard error shows no sign of signal.
+_L2 = 1.0  # A standard normal prior on each weight.
+_LARGEST_SCORE = 30.0  # Its exponential stays finite, and it is a certain mistake already.
 
 
-def solo_weights(
-    jury: Jury, blocks: Sequence[Block], estimates: Sequence[ndarray], strength: ndarray
-) -> tuple[ndarray, ndarray, ndarray]:
-    """By the jury's numbers: each estimate's weight alone; the leads; and their overlap.
+class Solo(NamedTuple):
+    """By the validation set's numbers."""
 
-    A column's lead is its best estimate. One that shows no sign of signal has none.
-    """
-    solo, best = np.zeros(len(jury.margins)), dict[tuple[int, ...], tuple[float, int]]()
-    rows = min(len(jury.truth), max(100, _CELLS // (jury.n_classes - 1)))
-    for block, own in zip(blocks, estimates):
-        if not block.calibrated:
-            fit = Fit(jury, jury.prior)
-            fit.admit(own, 0.0, 1.0)
-            solo += fit.solve().weights
+    weights: ndarray  # Each estimate's, if its column were the only one.
+    best_estimates: ndarray
+    correlation: ndarray
+
+
+def solo_estimates(
+    validation: ValidationSet, singles: Sequence[tuple[Candidate, ndarray]], z_scores: ndarray
+) -> Solo:
+    """Each calibrated column's best estimate gets weight 1. Other families are fitted alone."""
+    weights, best = np.zeros(validation.capacity), dict[tuple[int, ...], tuple[float, int]]()
+    n_rows = min(validation.n_rows, max(_FEWEST_ROWS, _MARGINS // (validation.n_classes - 1)))
+    for candidate, estimates in singles:
+        if not candidate.is_calibrated:
+            alone = Solver(validation, validation.prior_scores).include(estimates, l2=_L2)
+            weights += alone.solve().weights
             continue
-        for features, estimate in zip(block.owners, own.tolist()):
-            if strength[estimate] > 1:
-                odds = np.exp(
-                    np.minimum(jury.prior[:, :rows] + jury.margins[estimate, :, :rows], 30)
-                )
-                entry = float(np.log1p(odds.sum(axis=0)) @ jury.weights[:rows]), estimate
+        for features, estimate in zip(candidate.family.estimates, estimates.tolist()):
+            if z_scores[estimate] > _LEAST_Z:
+                entry = _loss_alone(validation, estimate, n_rows), estimate
                 best[features] = min(best.get(features, entry), entry)
-    leads = np.array([estimate for _, estimate in sorted(best.values())], np.int64)
-    solo[leads] = 1
-    return solo, leads[:_MOST_LEADS], _overlap(jury, leads[:_MOST_LEADS], rows)
+    ranked = np.array([estimate for _, estimate in sorted(best.values())], np.int64)
+    weights[ranked] = 1
+    strongest = ranked[:_MOST_CORRELATED]
+    return Solo(weights, strongest, _correlation(validation, strongest, n_rows))
 
 
-def _overlap(jury: Jury, leads: ndarray, rows: int) -> ndarray:
-    margins, truth = jury.margins[leads, :, :rows].astype(np.float64), jury.truth[:rows]
-    for k in set(truth.tolist()):
-        margins[..., truth == k] -= margins[..., truth == k].mean(axis=2, keepdims=True)
-    flat = margins.reshape(len(leads), rows * (jury.n_classes - 1))
-    flat /= np.sqrt((flat * flat).sum(axis=1, keepdims=True)) + 1e-300
-    # What could be chance is no overlap.
-    chance = 1 / np.sqrt(rows)
-    return np.maximum(flat @ flat.T - chance, 0) / (1 - chance)
+def _loss_alone(validation: ValidationSet, estimate: int, n_rows: int) -> float:
+    scores = validation.prior_scores[:, :n_rows] + validation.margins[estimate, :, :n_rows]
+    odds = np.exp(np.minimum(scores, _LARGEST_SCORE))
+    return float(np.log1p(odds.sum(axis=0)) @ validation.sample_weight[:n_rows])
+
+
+def _correlation(validation: ValidationSet, estimates: ndarray, n_rows: int) -> ndarray:
+    """Within classes, less one standard error, and never negative."""
+    margins = validation.margins[estimates, :, :n_rows].astype(np.float64)
+    classes = validation.classes[:n_rows]
+    for k in set(classes.tolist()):
+        margins[..., classes == k] -= margins[..., classes == k].mean(axis=2, keepdims=True)
+    flat = margins.reshape(len(estimates), n_rows * (validation.n_classes - 1))
+    flat /= np.sqrt((flat * flat).sum(axis=1, keepdims=True)) + TINY
+    standard_error = 1 / np.sqrt(n_rows)
+    return np.maximum(flat @ flat.T - standard_error, 0) / (1 - standard_error)

@@ -43,7 +43,7 @@ def importance(model: Model, ax: Any) -> Any:
     leaders = sorted(filter(shares.get, shares), key=lambda columns: -shares[columns])[:_MOST_BARS]
     ax = style.axes(ax, 6.5, 1.2 + 0.24 * len(leaders))
     ax.barh(range(len(leaders)), [shares[columns] for columns in leaders], color=style.FOR)
-    style.ticks(ax.yaxis, map(model.plan.name_of, leaders), 36)
+    style.ticks(ax.yaxis, map(model.plan.schema.name_of, leaders), 36)
     ax.xaxis.set_major_formatter(style.PERCENT)
     ax.set(xlabel="share of the model's evidence", ylim=(len(leaders) - 0.4, -0.6))
     return ax

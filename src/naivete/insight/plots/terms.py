@@ -10,11 +10,17 @@ from numpy import ndarray
 from naivete.data.names import position_of
 from naivete.data.values import in_order
 from naivete.errors import InputError, listed
-from naivete.families.terms import BLANK_SLOT, FIRST_SLOT, Cloud, Curve, Line, Lookup, Term, Wording
 from naivete.insight.importance import influence
 from naivete.insight.plots import style
 from naivete.insight.plots.style import COLOURS, commonest, label, ticks
+from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT
 from naivete.model.model import Model
+from naivete.terms.bag_of_words import BagOfWords, CommonWords
+from naivete.terms.base import Term
+from naivete.terms.linear import Linear
+from naivete.terms.lookup import Lookup
+from naivete.terms.normal import Normal
+from naivete.terms.student_t import Dependence
 
 _MOST_CLASSES, _MOST_VALUES, _MOST_PANELS = 30, 12, 9
 _DATE_NAMES = {"weekday": ["", *calendar.day_abbr], "month": list(calendar.month_abbr)}
@@ -23,12 +29,12 @@ _DATE_NAMES = {"weekday": ["", *calendar.day_abbr], "month": list(calendar.month
 def leading_terms(model: Model) -> dict[tuple[int, ...], Term]:
     """For each column or pair, the term that shows it best; the most important come first."""
     with model.lock:
-        terms, weights = model.terms(), model.tally.weights
+        terms, weights = model.terms(), model.tally.class_count
     found, sums = dict[tuple[int, ...], Term](), dict[tuple[int, ...], float]()
     for strength, term in sorted(((influence(t, weights), t) for t in terms), key=lambda p: -p[0]):
-        columns = tuple(sorted(model.plan.columns_of(term.features)))
+        columns = tuple(sorted(model.plan.schema.columns_of(term.features)))
         sums[columns] = sums.get(columns, 0.0) + strength
-        if not isinstance(term, Cloud) and not (isinstance(term, Curve) and term.limits):
+        if not isinstance(term, Dependence) and not (isinstance(term, Normal) and term.limits):
             found.setdefault(columns, term)
     return {columns: found[columns] for columns in sorted(found, key=lambda c: -sums[c])}
 
@@ -37,7 +43,7 @@ def plot(model: Model, names: Sequence[Any], ax: Any) -> Any:
     """That column or pair; without names, the most important columns side by side."""
     terms = leading_terms(model)
     if names:
-        columns = tuple(sorted(position_of(name, model.plan.columns) for name in names))
+        columns = tuple(sorted(position_of(name, model.plan.schema.columns) for name in names))
         if columns not in terms or len(terms[columns].features) > 2:
             raise InputError(f"The model has no term to draw for {listed(names)}. See its summary.")
         return draw(model, terms[columns], ax)
@@ -63,24 +69,24 @@ def height_for(model: Model) -> float:
 
 
 def draw(model: Model, term: Any, ax: Any) -> Any:
-    shown = commonest(model.tally.weights, _MOST_CLASSES)
+    shown = commonest(model.tally.class_count, _MOST_CLASSES)
     panel = _Panel(
         style.axes(ax, 5, height_for(model) + 0.4), [model.tally.classes[k] for k in shown], shown
     )
-    titles = [model.plan.title(feature) for feature in term.features]
-    parts = [model.plan.source(feature)[1] for feature in term.features]
-    if isinstance(term, Wording):
-        panel.words(term)
-    elif isinstance(term, Curve):
-        panel.bells(term)
-    elif isinstance(term, Line):
-        panel.means(term)
+    titles = [model.plan.schema.title(feature) for feature in term.features]
+    parts = [model.plan.schema.source(feature)[1] for feature in term.features]
+    if isinstance(term, BagOfWords):
+        panel.words(term.common_words())
+    elif isinstance(term, Normal):
+        panel.normals(term)
+    elif isinstance(term, Linear):
+        panel.means(term, model.tally.class_count)
     elif len(titles) > 1:
-        panel.pair(term, titles, parts, model.tally.weights)
+        panel.pair(term, titles, parts, model.tally.class_count)
     elif isinstance(term.axes[0], ndarray):
-        panel.histogram(term.axes[0], term.counts)
+        panel.histogram(term.axes[0], term.counts_by_slot)
     else:
-        panel.bars(term.axes[0], term.counts, parts[0])
+        panel.bars(list(term.axes[0]), term.counts_by_slot, parts[0])
     panel.ax.set_title(
         label(" × ".join(titles), 40), loc="left", fontweight="bold", fontsize="medium"
     )
@@ -113,7 +119,7 @@ class _Panel:
         ax.set(yticks=[], ylabel="density within the class", ylim=(0, None))
         style.legend(ax, lines, self.classes)
 
-    def bells(self, term: Curve) -> None:
+    def normals(self, term: Normal) -> None:
         deviation = np.where(term.deviation > 0, term.deviation, 1.0)
         reach = [(term.mean + sign * 3.2 * deviation)[self.shown] for sign in (-1, 1)]
         edges = np.linspace(reach[0].min(), reach[1].max(), 400)
@@ -169,15 +175,17 @@ class _Panel:
         ax.set_xticks([tick for tick in ax.get_xticks() if tick <= min(1, ax.get_xlim()[1])])
         style.legend(ax, bars, self.classes)
 
-    def means(self, term: Line) -> None:
+    def means(self, term: Linear, class_count: ndarray) -> None:
         self.ax.barh(
-            range(len(self.shown)), term.mean[self.shown], color=COLOURS if self.few else COLOURS[0]
+            range(len(self.shown)),
+            term.training_means(class_count)[self.shown],
+            color=COLOURS if self.few else COLOURS[0],
         )
         ticks(self.ax.yaxis, self.classes, 20)
-        self.ax.set_xlabel("mean" if term.threshold is None else "share that is yes")
+        self.ax.set_xlabel("share that is yes" if term.domain.is_binary else "mean")
         self.ax.invert_yaxis()
 
-    def words(self, term: Wording) -> None:
+    def words(self, term: CommonWords) -> None:
         """Words that are both common in a class and rare outside it."""
         counts, shown = (
             term.counts,
@@ -203,13 +211,13 @@ class _Panel:
         term: Lookup,
         titles: Sequence[str],
         parts: Sequence[str | None],
-        class_weights: ndarray,
+        class_count: ndarray,
     ) -> None:
         """For the class that the pair says most about."""
-        rows = term.counts.sum(axis=2)
-        lead = term.evidence - term.evidence.mean(axis=2, keepdims=True)
-        lead *= len(class_weights) / (len(class_weights) - 1)
-        at = int((np.tensordot(rows, lead**2, 2) / class_weights**1e-3)[self.shown].argmax())
+        rows = term.counts_by_slot.sum(axis=2)
+        lead = term.evidence_by_slot - term.evidence_by_slot.mean(axis=2, keepdims=True)
+        lead *= len(class_count) / (len(class_count) - 1)
+        at = int((np.tensordot(rows, lead**2, 2) / class_count**1e-3)[self.shown].argmax())
         used = [np.flatnonzero(rows.sum(axis=other)) for other in (1, 0)]
         cells = np.where(rows > 0, lead[..., self.shown[at]], np.nan)[np.ix_(*used)]
         most = np.nanmax(abs(cells), initial=1e-9)
@@ -230,6 +238,6 @@ def _slot_name(axis: Any, slot: Any, part: str | None) -> Any:
     if slot < FIRST_SLOT:
         return "(blank)"
     if not isinstance(axis, ndarray):
-        return _named(axis[slot - FIRST_SLOT], part)
+        return _named(list(axis)[slot - FIRST_SLOT], part)
     sign, at = ("<", 0) if slot == FIRST_SLOT else ("≥", slot - FIRST_SLOT - 1)
     return f"{sign} {axis[at]:.4g}" if len(axis) else "filled"

@@ -1,4 +1,4 @@
-// The what-if form. It works out the terms that families/terms.py describes; a blank is NaN.
+// The what-if form. It works out the terms that naivete.terms describes; a blank is NaN.
 (() => {
   const model = JSON.parse(document.getElementById("formula").textContent);
   const form = document.getElementById("what-if");
@@ -6,7 +6,7 @@
   const SHOWN = 6;
   const byClass = (value) => model.classes.map((_, k) => value(k));
   const sum = (values) => values.reduce((a, b) => a + b, 0);
-  const held = (x, low, high) => Math.min(Math.max(x, low), high);
+  const clipped = (x, low, high) => Math.min(Math.max(x, low), high);
 
   const transforms = {
     log: (text) => (Number(text) > 0 ? Math.log(Number(text)) : NaN),
@@ -21,44 +21,44 @@
     return axis.slots[x] ?? UNSEEN;
   }
 
-  // Each gives its evidence, or its count of impossible factors, for one class.
+  // Each gives its evidence for one class.
   const shapes = {
-    Lookup: (term, xs, k, part) =>
-      term.axes.reduce((table, axis, j) => table?.[slot(axis, xs[j])], term[part])?.[k] ?? 0,
-    Line(term, [x], k, part) {
+    Lookup: (term, xs, k) =>
+      term.axes.reduce((table, axis, j) => table?.[slot(axis, xs[j])], term.evidence)?.[k] ?? 0,
+    Linear(term, [x], k) {
       if (Number.isNaN(x)) return 0;
-      const [slope, intercept] = term[part];
-      return intercept[k] + slope[k] * (term.threshold === null ? x : x > term.threshold);
+      return term.intercept[k] + term.slope[k] * (term.threshold === null ? x : x > term.threshold);
     },
-    Curve(term, [x], k) {
+    Normal(term, [x], k) {
       if (Number.isNaN(x)) return 0;
-      const gap = held(x, term.low, term.high) - term.mean[k];
-      const apart = term.apart[k];
-      return term.peak[k] - (gap * term.narrower[k] - apart) * (gap * term.both[k] + apart);
+      const deviation = clipped(x, term.low, term.high) - term.mean[k];
+      const difference = deviation * term.scale_gap[k] - term.mean_gap[k];
+      return term.peak[k] - difference * (deviation * term.scale_sum[k] + term.mean_gap[k]);
     },
-    Cloud(term, xs, k) {
+    Dependence(term, xs, k) {
       if (xs.some(Number.isNaN)) return 0;
-      const z = xs.map((x, j) => held((x - term.low[j]) / (term.high[j] - term.low[j]), 0, 1));
-      const bells = term.powers.map((power, bell) => {
-        const white = term.slopes[bell][k].map(
-          (row, a) => term.shifts[bell][k][a] + sum(row.map((slope, b) => slope * z[b])),
+      const z = xs.map((x, j) => clipped((x - term.low[j]) / (term.high[j] - term.low[j]), 0, 1));
+      const densities = term.exponent.map((exponent, density) => {
+        const whitened = term.whitening[density][k].map(
+          (row, a) => term.shift[density][k][a] + sum(row.map((slope, b) => slope * z[b])),
         );
-        return power * Math.log1p(sum(white.map((w) => w * w)));
+        return exponent * Math.log1p(sum(whitened.map((w) => w * w)));
       });
-      const own = (curve) => shapes.Curve(curve, [xs[term.features.indexOf(curve.features[0])]], k);
-      return term.height[k] - sum(bells) - sum(term.curves.map(own));
+      const marginal = (own) => shapes.Normal(own, [xs[term.features.indexOf(own.features[0])]], k);
+      return term.constant[k] - sum(densities) - sum(term.marginals.map(marginal));
     },
   };
 
   function probabilities(cells) {
     const value = (feature) => {
-      const [column, transform] = model.sources[feature];
-      return cells[column] ? (transforms[transform] ?? Number)(cells[column]) : NaN;
+      const [column, transform, isNumber] = model.sources[feature];
+      const isMark = isNumber && model.marks.includes(Number(cells[column]));
+      return cells[column] && !isMark ? (transforms[transform] ?? Number)(cells[column]) : NaN;
     };
-    const total = (terms, part) =>
-      byClass((k) => sum(terms.map((t) => shapes[t.shape](t, t.features.map(value), k, part))));
-    const evidence = total(model.terms, "evidence");
-    const zeros = total(model.terms.filter((term) => term.impossible), "impossible");
+    const total = (terms) =>
+      byClass((k) => sum(terms.map((t) => shapes[t.shape](t, t.features.map(value), k))));
+    const evidence = total(model.terms);
+    const zeros = total(model.zeros);
     const fewest = Math.min(...zeros.filter((_, k) => model.prior[k] > model.never));
     const informed = model.offset && sum(evidence.map(Math.abs)) > model.noEvidence;
     const scores = byClass((k) =>

@@ -5,52 +5,64 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.kinds import Cells
 from naivete.data.values import in_order
-from naivete.families.terms import FIRST_SLOT, Cloud, Curve, Line, Lookup, Term
 from naivete.insight.plots.style import commonest
-from naivete.kernels.softmax import NO_EVIDENCE
+from naivete.kernels.slots import FIRST_SLOT
 from naivete.model.formula import NEVER, Formula
+from naivete.terms.base import Term
+from naivete.terms.linear import Linear
+from naivete.terms.lookup import Lookup
+from naivete.terms.normal import Normal
+from naivete.terms.student_t import Dependence
 
 _MOST_CHOICES = 500
 
 
 def form_of(
-    formula: Formula, leading: dict[tuple[int, ...], Term], weights: ndarray
+    formula: Formula, leading: dict[tuple[int, ...], Term], class_count: ndarray
 ) -> dict[str, Any]:
     """`leading` holds each column's own term, the most important first."""
-    plan, used = formula.plan, {formula.plan.source(f)[0] for f in formula.features}
+    schema, used = formula.schema, {formula.schema.source(f)[0] for f in formula.features}
     fields, choices = [], dict[int, list[Any]]()
     for (column, *others), term in leading.items():
         if column in used and not others:
-            field = {"column": column, "name": plan.heading(column), "kind": plan.kinds[column]}
+            field = {"column": column, "name": schema.heading(column), "kind": schema.kinds[column]}
             if isinstance(term, Lookup) and field["kind"] == "categorical":
-                rows = term.counts[FIRST_SLOT:].sum(axis=1)
+                rows = term.counts_by_slot[FIRST_SLOT:].sum(axis=1)
+                categories = list(term.axes[0])
                 values = choices[column] = in_order(
-                    term.axes[0][at] for at in commonest(rows, _MOST_CHOICES)
+                    categories[at] for at in commonest(rows, _MOST_CHOICES)
                 )
-                start = values.index(term.axes[0][rows.argmax()]) if values else ""
+                start = values.index(categories[rows.argmax()]) if values else ""
                 fields.append(field | {"choices": list(map(str, values)), "start": start})
             elif field["kind"] == "bernoulli":
                 fields.append(field | {"choices": ["no", "yes"], "start": 0})
             else:
-                start = "" if field["kind"] == "date" else _usual(term, weights, field["kind"])
+                start = "" if field["kind"] == "date" else _usual(term, class_count, field["kind"])
                 fields.append(field | {"start": start})
     arithmetic = {
         "classes": list(map(str, formula.classes)),
         "prior": formula.log_prior.tolist(),
-        "offset": None if formula.offset is None else formula.offset.tolist(),
+        "offset": None if formula.offset is None else formula.offset.values.tolist(),
         "costs": None if formula.costs is None else formula.costs.tolist(),
         "never": NEVER,
-        "noEvidence": NO_EVIDENCE,
-        "sources": {feature: plan.source(feature) for feature in formula.features},
+        "noEvidence": formula.offset and formula.offset.threshold,
+        "marks": formula.schema.marks.numbers,
+        "sources": {
+            feature: [*schema.source(feature), schema.cells_of(feature) is Cells.NUMBERS]
+            for feature in formula.features
+        },
         "terms": [_described(term, choices) for term in formula.terms],
+        "zeros": [_described(term, choices) for term in formula.zeros],
     }
     return {"fields": fields, "arithmetic": arithmetic}
 
 
-def _usual(term: Any, weights: ndarray, kind: Any) -> str:
+def _usual(term: Any, class_count: ndarray, kind: Any) -> str:
     if isinstance(term, Lookup):
-        edges, rows = term.axes[0], term.counts[FIRST_SLOT:].sum(axis=1).cumsum()
+        edges: Any
+        edges, rows = term.axes[0], term.counts_by_slot[FIRST_SLOT:].sum(axis=1).cumsum()
         middle = int(rows.searchsorted(rows[-1] / 2))
         if not len(edges):
             return ""
@@ -58,38 +70,43 @@ def _usual(term: Any, weights: ndarray, kind: Any) -> str:
         # The roundest number in the median's bin.
         rounded = (round((low + high) / 2, digits) for digits in range(-12, 18))
         return f"{next((x for x in rounded if low <= x < high), low) + 0.0:.12g}"
-    mean = float(term.mean @ weights / weights.sum())
-    if isinstance(term, Line):
-        return str(round(mean))
+    if isinstance(term, Linear):
+        return str(round(term.training_means(class_count) @ class_count / class_count.sum()))
+    mean = float(term.mean @ class_count / class_count.sum())
     return np.format_float_positional(
         np.exp(mean) if kind == "lognormal" else mean, 4, fractional=False, trim="-"
     )
 
 
 def _described(term: Any, choices: dict[int, list[Any]]) -> dict[str, Any]:
-    common = {"shape": type(term).__name__, "features": term.features}
-    if isinstance(term, Curve):
-        return common | {
-            name: np.asarray(v).tolist() for name, v in term.factored()._asdict().items()
-        }
-    if isinstance(term, Line):
-        lines = {"evidence": (term.slope, term.intercept), "impossible": term.impossible}
-        tables = {name: line and np.array(line).tolist() for name, line in lines.items()}
-        return common | tables | {"threshold": term.threshold}
-    if isinstance(term, Cloud):
-        names = ("low", "high", "slopes", "shifts", "powers", "height")
-        curves = [_described(curve, choices) for curve in term.curves if curve.weight]
-        return common | {name: getattr(term, name).tolist() for name in names} | {"curves": curves}
+    common = {"shape": type(term).__name__, "features": list(term.features)}
+    if isinstance(term, Normal):
+        return common | _as_lists(term.factored())
+    if isinstance(term, Linear):
+        threshold = term.domain.threshold if term.domain.is_binary else None
+        line = {"slope": term.slope.tolist(), "intercept": term.intercept.tolist()}
+        return common | line | {"threshold": threshold}
+    if isinstance(term, Dependence):
+        joint = term.joint
+        marginals = [
+            _described(own, choices) for own in joint.marginals.split() if not own.is_silent
+        ]
+        return (
+            common | _as_lists(joint.limits) | _as_lists(joint.densities) | {"marginals": marginals}
+        )
     axes = [_axis(axis, choices.get(feature)) for feature, axis in zip(term.features, term.axes)]
-    marks = None if term.impossible is None else term.impossible.tolist()
-    return common | {"axes": axes, "evidence": _compact(term.evidence), "impossible": marks}
+    return common | {"axes": axes, "evidence": _compact(term.evidence_by_slot)}
+
+
+def _as_lists(record: Any) -> dict[str, Any]:
+    return {name: np.asarray(value).tolist() for name, value in record._asdict().items()}
 
 
 def _axis(axis: Any, choices: list[Any] | None) -> dict[str, Any]:
     """The form gives a category by its place among the choices, and a date's parts as numbers."""
     if isinstance(axis, ndarray):
         return {"edges": axis.tolist()}
-    slots = {value: slot for slot, value in enumerate(axis, FIRST_SLOT)}
+    slots = axis.slots
     if choices is None:
         return {"slots": {int(value): slot for value, slot in slots.items()}}
     return {"slots": {at: slots[value] for at, value in enumerate(choices) if value in slots}}

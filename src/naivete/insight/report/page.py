@@ -23,9 +23,13 @@ from naivete.model.model import Model
 
 _DRIVERS, _COLUMN_PLOTS, _PAIR_PLOTS = 12, 6, 2
 _LOOK = {
-    "svg.fonttype": "none", "svg.hashsalt": "naivete", "font.size": 11,
-    "axes.edgecolor": "#B5BCC5", "xtick.color": "#4A5562", "ytick.color": "#4A5562",
-}  # fmt: skip
+    "svg.fonttype": "none",
+    "svg.hashsalt": "naivete",
+    "font.size": 11,
+    "axes.edgecolor": "#B5BCC5",
+    "xtick.color": "#4A5562",
+    "ytick.color": "#4A5562",
+}
 
 
 def report(model: Model, evaluation: Evaluation | None) -> str:
@@ -42,13 +46,13 @@ def report(model: Model, evaluation: Evaluation | None) -> str:
         drivers=[term for term in drivers[:_DRIVERS] if term["importance"]],
         pictures=[
             {
-                "name": model.plan.name_of(model.plan.columns_of(term.features)),
+                "name": model.plan.schema.name_of(model.plan.schema.columns_of(term.features)),
                 "image": _image(partial(terms.draw, model, term), terms.height_for(model) + 0.3),
             }
             for term in singles + pairs
         ],
         texts=[column["name"] for column in summary["columns"] if column["kind"] == "text"],
-        **form_of(Formula.of(model), leading, model.tally.weights),
+        **form_of(Formula.of(model), leading, model.tally.class_count),
         style=folder.joinpath("page.css").read_text("utf-8"),
         script=folder.joinpath("form.js").read_text("utf-8"),
     )

@@ -1,1 +1,0 @@
-"""One reader for every file format, and the writer of predictions."""

@@ -1,0 +1,158 @@
+"""Measurements that move together: each class's mean and covariance over several columns.
+
+Each estimate is a multivariate Student's t density, whose heavy tails keep one odd value from
+deciding a row. With v degrees of freedom, d columns and the squared Mahalanobis distance D,
+
+    log p = -log|S| / 2 - (v + d) / 2 x log(1 + D / v) + a constant.
+
+The scale matrix S is shrunk as in regularised discriminant analysis (Friedman, 1989): toward the
+covariance that is pooled over the classes, and then toward that one's diagonal.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.data.table import Table
+from naivete.families.base import Family, Workload, check_amounts
+from naivete.families.candidate import Candidate
+from naivete.kernels.covariance import MOST_COLUMNS, Densities
+from naivete.kernels.tolerances import TINY
+from naivete.statistics.base import checked
+from naivete.statistics.scatter import Products
+from naivete.terms.normal import Limits, Normal
+from naivete.terms.student_t import StudentT
+
+
+class _Scatter(NamedTuple):
+    """On the scale of 0 to 1, and in typical rows."""
+
+    class_count: ndarray  # Classes x 1 x 1.
+    mean: ndarray  # Classes x columns.
+    scatter: ndarray  # Classes x columns x columns: summed products of deviations from the mean.
+    pooled: ndarray  # The covariance within classes.
+    total_variance: ndarray  # By column.
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance(Family[Products]):
+    """The estimates are one normal density for each column, and then the t densities.
+
+    The normal densities stand in for the others in a row that has a blank.
+    """
+
+    name = "covariance"
+    low: ndarray  # Values are clipped to these, so that one outlier cannot decide a covariance.
+    high: ndarray
+    unit: float  # The weight of a typical row.
+    degrees_of_freedom: float = 8.0  # Chosen on the benchmark tables, as were the next.
+    # For each t density: its shrinkage toward the pooled covariance and toward the diagonal, in rows
+    # for each column. They run from linear discriminant analysis to nearly quadratic.
+    shrinkage: tuple[tuple[float, float], ...] = ((1e12, 1.0), (1.0, 1.0), (0.1, 0.001))
+    marginal_shrinkage: tuple[float, float] = (1.0, 1.0)  # Likewise for the normal densities.
+    # Floors that keep S invertible when a column is constant within classes, or is another's copy.
+    # The diagonal gains a share of the total variance, and a fixed amount. S gains at least
+    # `least_ridge` times the diagonal.
+    total_variance_share: float = 1e-3
+    least_variance: float = 1e-5
+    least_ridge: float = 1e-4
+
+    @property
+    def estimates(self) -> Sequence[tuple[int, ...]]:
+        marginals = [(feature,) for feature in self.features]
+        return marginals + [tuple(self.features)] * len(self.shrinkage)
+
+    @property
+    def workload(self) -> Workload:
+        return Workload(size_per_class=(len(self.features) + 1) ** 2)
+
+    def empty(self, n_classes: int) -> Products:
+        return Products.empty(n_classes, len(self.features))
+
+    def count(self, table: Table, labels: Labels) -> Products:
+        return Products.of(table, self.features, labels, self.low, self.high)
+
+    def term(self, statistics: Products, class_count: ndarray) -> StudentT:
+        assert self.weights is not None
+        scatter, width = self._scatter(statistics), len(self.features)
+        marginals, weights = self._marginals(scatter, self.weights[:width]), self.weights[width:]
+        limits, densities = Limits(self.low, self.high), self._densities(scatter, weights)
+        return StudentT(limits, densities, marginals, weights, self.degrees_of_freedom)
+
+    def _scatter(self, products: Products) -> _Scatter:
+        """A class without complete rows takes the overall mean."""
+        scaled = Products(products.array / self.unit)
+        count, n_rows = scaled.count[:, None, None], scaled.count.sum()
+        grand_mean = scaled.sums.sum(axis=0) / max(n_rows, TINY)
+        mean = np.where(count[:, 0] > 0, scaled.sums / np.maximum(count[:, 0], TINY), grand_mean)
+        scatter = scaled.products - count * mean[:, :, None] * mean[:, None, :]
+        pooled = scatter.sum(axis=0) / max(n_rows - np.count_nonzero(count), 1.0)
+        mean_squares = scaled.products.sum(axis=0).diagonal() / max(n_rows, 1.0)
+        return _Scatter(count, mean, scatter, pooled, np.maximum(mean_squares - grand_mean**2, 0))
+
+    def _scale_matrices(self, scatter: _Scatter, shrinkage: tuple[float, float]) -> ndarray:
+        """S for each class."""
+        pooled_rows, diagonal_rows = (rows * len(self.features) for rows in shrinkage)
+        shrunk = (scatter.scatter + pooled_rows * scatter.pooled) / (scatter.class_count + pooled_rows)
+        floor = self.total_variance_share * scatter.total_variance + self.least_variance
+        ridge = diagonal_rows / max(scatter.class_count.sum(), 1.0) + self.least_ridge
+        return shrunk + ridge * np.diag(scatter.pooled.diagonal() + floor)
+
+    def _densities(self, scatter: _Scatter, weights: ndarray) -> Densities:
+        """With S = L L', D / v is |W (z - mean)|**2 for W = inverse(L) / sqrt(v)."""
+        used = np.flatnonzero(weights) if weights.any() else np.array([0])
+        matrices = [self._scale_matrices(scatter, self.shrinkage[density]) for density in used]
+        cholesky = np.linalg.cholesky(np.array(matrices))
+        whitening = np.tril(np.linalg.inv(cholesky)) / math.sqrt(self.degrees_of_freedom)
+        constant = -weights[used] @ np.log(cholesky.diagonal(axis1=2, axis2=3)).sum(axis=2)
+        return Densities(
+            whitening=whitening,
+            shift=-(whitening @ scatter.mean[:, :, None])[..., 0],
+            exponent=weights[used] * (self.degrees_of_freedom + len(self.features)) / 2,
+            constant=constant - constant.mean(),
+        )
+
+    def _marginals(self, scatter: _Scatter, weights: ndarray) -> Normal:
+        span = self.high - self.low
+        variance = self._scale_matrices(scatter, self.marginal_shrinkage).diagonal(axis1=1, axis2=2)
+        return Normal(
+            self.features,
+            mean=self.low + scatter.mean * span,
+            variance=variance * span**2,
+            class_count=np.ones(len(scatter.mean)),
+            weights=weights,
+            limits=Limits(self.low, self.high),
+        )
+
+    def check(self) -> None:
+        super().check()
+        amounts = [amount for pair in (*self.shrinkage, self.marginal_shrinkage) for amount in pair]
+        amounts += [self.unit, self.degrees_of_freedom, self.least_variance, self.least_ridge]
+        check_amounts(self.total_variance_share, *amounts)
+        low, high = (checked(limit, (len(self.features),)) for limit in (self.low, self.high))
+        fits = len(low) <= MOST_COLUMNS and (low < high).all() and self.shrinkage and all(amounts)
+        if self.weights is None or not fits:
+            raise ValueError("a group of measurements is out of range")
+
+
+class CovarianceCandidate(Candidate):
+    family: Covariance
+
+    def scores_by_estimate(
+        self, statistics: Products, class_count: ndarray, table: Table
+    ) -> Iterator[ndarray]:
+        """Each t density stands alone here, and gives 0 for a row with a blank."""
+        family, n_classes = self.family, len(class_count)
+        together = family.term(statistics, class_count)
+        yield from together.marginals.scores_by_member(table, n_classes)
+        numbers = table.dense(family.features)
+        for only_one in np.eye(len(family.estimates))[len(family.features) :]:
+            scores = np.zeros((table.n_rows, n_classes))
+            alone = replace(family, weights=only_one).term(statistics, class_count)
+            alone.add_densities(numbers, scores)
+            yield scores

@@ -1,0 +1,122 @@
+"""What columns say together, beyond what they say apart: one table of counts for each group.
+
+With b a group's last column and a the others, its evidence for class c is
+
+    log (n(a, b, c) + alpha) / (n(a, c) n(b, c) / n(c) + alpha),
+
+a smoothed log P(a, b | c) / (P(a | c) P(b | c)). At weight 1 it replaces P(b | c) by P(b | a, c),
+as an edge does in tree-augmented Naive Bayes (Friedman, Geiger and Goldszmidt, 1997).
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.data.table import Table
+from naivete.families.base import Family, Workload, check_amounts
+from naivete.families.candidate import HeldOut
+from naivete.kernels.interactions import MOST_CELLS, log_observed_over_expected
+from naivete.partitions.edges import check_edges
+from naivete.partitions.groups import UNPLACED_CELL, ByGroup, Levels
+from naivete.statistics.counts import Counts
+from naivete.terms.lookup import Lookup
+
+
+@dataclass(frozen=True, eq=False)
+class Interaction(Family[Counts]):
+    name = "interaction"
+    reads_blanks = True
+    axes: Sequence[Any]  # For each feature: coarse bin edges, or a list of categories.
+    has_blank: Sequence[bool]  # For each feature: whether a blank is one of its levels.
+    groups: Sequence[tuple[int, ...]]  # Places in `features`.
+    alpha: float
+
+    @cached_property
+    def partition(self) -> ByGroup:
+        return ByGroup(self.features, list(map(Levels, self.axes, self.has_blank)), self.groups)
+
+    @property
+    def estimates(self) -> Sequence[tuple[int, ...]]:
+        return [tuple(self.features[j] for j in group) for group in self.groups]
+
+    @property
+    def workload(self) -> Workload:
+        return Workload(size_per_class=int(self.partition.starts[-1]), extra_cells=len(self.groups))
+
+    def empty(self, n_classes: int) -> Counts:
+        return Counts.empty(n_classes, self.partition)
+
+    def count(self, table: Table, labels: Labels) -> Counts:
+        return Counts.of(self.partition, self.partition.cells(table), labels)
+
+    def term(self, statistics: Counts, class_count: ndarray) -> Lookup:
+        assert self.weights is not None
+        evidence = np.zeros_like(statistics.array)
+        for index, weight in enumerate(self.weights):
+            placed_cells = evidence[:, self.partition.span(index)][:, 1:]
+            own = self._two_way(statistics, index).evidence(self.alpha)
+            placed_cells[:] = weight * own.reshape(placed_cells.shape)
+        return Lookup(self.partition, evidence, statistics.array, self.weights)
+
+    def leave_one_out(self, counts: Counts, cells: ndarray, labels: Labels) -> Iterator[HeldOut]:
+        """Each group's evidence on rows that were counted, as if each had not been."""
+        weights = labels.row_weights()
+        for index, own_cells in enumerate(cells):
+            table = self._two_way(counts, index)
+            n_placed = table.counts[0].size
+            evidence = np.zeros((1 + n_placed, len(labels.classes)))
+            evidence[1:] = table.evidence(self.alpha).reshape(-1, n_placed).T
+            places = labels.codes * n_placed + np.maximum(own_cells - 1, 0)
+            if weights.min() == weights.max() and table.counts.size < len(places):
+                own = table.evidence(self.alpha, weights[0]).take(places)  # Fewer logs to take.
+            else:
+                own = table.at(places).evidence(self.alpha, weights)
+            yield HeldOut(evidence, own_cells, own * (own_cells != UNPLACED_CELL))
+
+    def _two_way(self, counts: Counts, index: int) -> "_TwoWayTable":
+        n_last = self.partition.shapes[index][-1]
+        cells = counts.table(index)[:, 1:].reshape(len(counts.array), -1, n_last)
+        rows, columns = cells.sum(axis=2, keepdims=True), cells.sum(axis=1, keepdims=True)
+        return _TwoWayTable(cells, rows, columns, columns.sum(axis=2, keepdims=True))
+
+    def check(self) -> None:
+        super().check()
+        check_amounts(self.alpha)
+        for axis, has_blank, _ in zip(self.axes, self.has_blank, self.features, strict=True):
+            if isinstance(axis, ndarray):
+                check_edges(axis)
+            elif len(set(axis)) != len(axis):
+                raise ValueError("a category is listed twice")
+            if not isinstance(has_blank, bool):
+                raise ValueError("a flag is not true or false")
+        for group, shape in zip(self.groups, self.partition.shapes):
+            fits = min(group) >= 0 and min(shape) > 1 and math.prod(shape) <= MOST_CELLS
+            if self.weights is None or not fits:
+                raise ValueError("a group's table is out of range")
+
+
+class _TwoWayTable(NamedTuple):
+    """Classes x the other columns' cells x the last column's levels, and its totals."""
+
+    counts: ndarray
+    row_totals: ndarray
+    column_totals: ndarray
+    grand_total: ndarray
+
+    def evidence(self, alpha: float, left_out: Any = 0.0) -> ndarray:
+        return log_observed_over_expected(
+            self.counts, self.row_totals, self.column_totals, self.grand_total, left_out, alpha
+        )
+
+    def at(self, places: ndarray) -> "_TwoWayTable":
+        """The entries for those flat places in `counts`."""
+        counts, row_totals, column_totals, grand_total = (
+            np.broadcast_to(own, self.counts.shape).take(places) for own in self
+        )
+        return _TwoWayTable(counts, row_totals, column_totals, grand_total)

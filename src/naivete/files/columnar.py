@@ -1,0 +1,70 @@
+"""Parquet and Arrow, which know their own types."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+import polars as pl
+
+from naivete.files.raw import RawBatch, RawFile
+from naivete.kernels.threads import overlapped
+from naivete.training.source import LEAST_SKIM_RATIO, rows_per_batch
+
+_INDEX = "__index_level_of_skim"
+
+
+class ColumnarFile(RawFile):
+    unit, typed = "row", True
+
+    def open(self) -> None:
+        with open(self.path, "rb") as file:
+            mark = file.read(6)
+        with self._reading():
+            if mark.startswith(b"PAR1") or self.options.format == "parquet":
+                self.scan, kind = pl.scan_parquet(self.path, glob=False), "Parquet"
+            elif mark == b"ARROW1":
+                self.scan, kind = pl.scan_ipc(self.path, glob=False), "Arrow"
+            else:
+                self.scan, kind = pl.read_ipc_stream(self.path).lazy(), "Arrow stream"
+            # pandas stores its index as a column.
+            self.names = [
+                n for n in self.scan.collect_schema() if not n.startswith("__index_level_")
+            ]
+            self.n_rows = self.scan.select(pl.len()).collect().item()
+        self.notes.append(kind)
+        schema = self.scan.collect_schema()
+        self.kinds = {name: "ignore" for name in self.names if schema[name].is_nested()}
+
+    def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
+        step = rows_per_batch(len(wanted))
+        columns = self._columns(wanted)
+
+        def read(top: int) -> RawBatch:
+            with self._reading():
+                frame = self.scan.slice(top, step).select(columns).collect()
+            bottom = top + len(frame)
+            return RawBatch(frame, range(top + 1, bottom + 1), bottom / max(1, self.n_rows))
+
+        return overlapped(read, range(0, max(1, self.n_rows), step))
+
+    def skim(
+        self, wanted: Sequence[str], floats: Collection[str], n_rows: int
+    ) -> Iterator[RawBatch]:
+        if (one_in := self.n_rows // n_rows) >= LEAST_SKIM_RATIO:
+            drawn = self.scan.select(self._columns(wanted)).with_row_index(_INDEX)
+            with self._reading():
+                frame = drawn.filter(pl.col(_INDEX).hash() % one_in == 0).collect(
+                    engine="streaming"
+                )
+            yield RawBatch(frame.drop(_INDEX), frame[_INDEX].to_numpy() + 1)
+
+    def _columns(self, wanted: Sequence[str]) -> pl.Expr:
+        return pl.nth(*map(self.scan.collect_schema().names().index, wanted))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            self.refuse(
+                f"it is damaged or cut short ({str(error).splitlines()[0]}). Copy it again."
+            )

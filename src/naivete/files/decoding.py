@@ -1,0 +1,115 @@
+"""A file's text, in blocks that end at a line's end."""
+
+import codecs
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+
+from naivete.files.options import LONGEST_ROW
+from naivete.files.raw import RawFile
+
+BLOCK = 8 * 2**20  # Bytes: large enough for polars to use every core, and small beside memory.
+GZIP_MARK = b"\x1f\x8b"
+# What spreadsheets and editors save in. Given every encoding that it knows, chardet errs far more
+# often on short tables.
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-32",
+    "cp1252",
+    "cp1251",
+    "gb18030",
+    "cp932",
+    "cp949",
+)
+_TELLING_LINES = 30  # That are not ASCII. They are enough for chardet, and quick.
+
+
+def text_blocks(file: RawFile, size: int | None = None) -> Iterator[tuple[str, float]]:
+    """Each block with \\n line ends, and the share of the file that has been read."""
+    unended, length = list[str](), 0  # The pieces of a line that is still going on.
+    for number, (text, done) in enumerate(pieces(file, size)):
+        end = text.rfind("\n") + 1
+        if length + (text.find("\n") if end else len(text)) > LONGEST_ROW:
+            file.refuse(
+                f"the line is longer than the limit of {LONGEST_ROW / 2**20:g} MB. Check that the "
+                "file is a table, with one row a line.",
+                1 + _lines_before(file, size, number),
+            )
+        if end:
+            # Files that were joined end to end keep each one's byte-order mark.
+            yield "".join([*unended, text[:end]]).replace("\n\ufeff", "\n"), done
+            unended, length = [], 0
+        unended.append(text[end:])
+        length += len(text) - end
+    if last := "".join(unended).rstrip("\x1a"):  # DOS ended a file with Ctrl-Z.
+        yield last + "\n", 1.0
+
+
+def pieces(file: RawFile, size: int | None = None) -> Iterator[tuple[str, float]]:
+    """The text with \\n line ends, cut anywhere."""
+    after_return = False
+    for number, (text, done) in enumerate(_decoded(file, size)):
+        text = text.removeprefix("\ufeff") if number == 0 else text
+        text, after_return = text.removeprefix("\n" * after_return), text.endswith("\r")
+        yield _with_newlines(text), done
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _lines_before(file: RawFile, size: int | None, n_pieces: int) -> int:
+    """Counted only for a message, by reading them again."""
+    return sum(text.count("\n") for text, _ in islice(pieces(file, size), n_pieces))
+
+
+def _decoded(file: RawFile, size: int | None) -> Iterator[tuple[str, float]]:
+    """The encoding is asked for only once the file proves not to be ASCII."""
+    decoder = None
+    for number, (block, done) in enumerate(_byte_blocks(file, size or BLOCK)):
+        if file.encoding is None and not block.isascii():
+            file.encoding = _encoding_of(file)
+        if file.encoding is None:
+            yield block.decode("ascii"), done
+            continue
+        errors = "replace" if file.lenient else "strict"
+        decoder = decoder or codecs.getincrementaldecoder(file.encoding)(errors)
+        try:
+            yield decoder.decode(block, final=not block), done
+        except UnicodeError as error:
+            read = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            n_lines = _with_newlines(read.decode(file.encoding, "replace")).count("\n")
+            file.refuse(
+                f"it is not text in {file.encoding}. Correct it there, save it as UTF-8, or name "
+                "its encoding with --encoding.",
+                1 + _lines_before(file, size, number) + n_lines,
+            )
+
+
+def _encoding_of(file: RawFile) -> str:
+    import chardet  # Loading it would slow every command, and most files are ASCII.
+
+    blocks = (block for block, _ in _byte_blocks(file, BLOCK) if not block.isascii())
+    lines = (line for block in blocks for line in block.splitlines(True) if not line.isascii())
+    sample = b"".join(islice(lines, _TELLING_LINES))
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    encoding = codecs.lookup(found or "utf-8").name
+    if not encoding.startswith("utf-8") and encoding not in file.notes:
+        file.notes.append(encoding)
+    return encoding
+
+
+def _byte_blocks(file: RawFile, size: int) -> Iterator[tuple[bytes, float]]:
+    """Unpacked if need be. The last block is empty."""
+    with open(file.path, "rb") as stored:
+        stream = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == GZIP_MARK else stored
+        try:
+            while block := stream.read(size):
+                yield block, stored.tell() / os.fstat(stored.fileno()).st_size
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            file.refuse(f"the gzip data is damaged or cut short ({error}). Copy it again.")
+    yield b"", 1.0

@@ -1,0 +1,77 @@
+"""What each format gives the reader: batches of rows, typed only as the format types them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import polars as pl
+from numpy import ndarray
+
+from naivete.errors import InputError, shown
+from naivete.files.options import MOST_COLUMNS, Expected, Options
+
+
+@dataclass
+class RawBatch:
+    frame: pl.DataFrame
+    places: Sequence[int] | ndarray  # Each row's line; its number, if there are no lines.
+    done: float = 1.0  # The share of the file read so far.
+
+
+class RawFile(ABC):
+    """Opening one reads only enough to know its columns."""
+
+    names: list[str]
+    unit = "line"
+    typed = False  # Whether strings are to be trusted as strings.
+    lenient = False  # Whether a few bytes that are not text may be replaced.
+    separator = ""
+
+    def __init__(self, path: str, title: str, options: Options, expected: Expected) -> None:
+        self.path, self.title, self.options, self.expected = path, title, options, expected
+        self.encoding = options.encoding  # None until some byte proves not to be ASCII.
+        self.kinds: dict[str, str] = {}  # Those that the file itself declares.
+        self.numeric: set[str] = set()  # Columns that it declares to hold numbers.
+        self.fractional: set[str] = set()  # Columns where it has typed a cell such as 1.234.
+        self.categories: dict[str, list[str]] = {}  # Words that it declares to be values.
+        self.notes: list[str] = []  # How it was read, in a few words each.
+        self.left_out: dict[str, int] = {}  # Rows, by reason.
+        self.open()
+        self.check_width(len(self.names))
+
+    @abstractmethod
+    def open(self) -> None: ...
+
+    @abstractmethod
+    def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
+        """`floats` are columns that may come as Float64, if that is quicker than as strings."""
+
+    def skim(
+        self, wanted: Sequence[str], floats: Collection[str], n_rows: int
+    ) -> Iterator[RawBatch]:
+        """About so many rows from all over the file, where that is much cheaper than reading it."""
+        return iter(())
+
+    def refuse(self, why: str, place: int | None = None) -> NoReturn:
+        where = f", {self.unit} {place}" if place else ""
+        raise InputError(f"{self.short_title}{where}: {why}") from None
+
+    @property
+    def short_title(self) -> str:
+        """It is the end of a long path that tells files apart."""
+        return shown(self.title if len(self.title) <= 72 else f"...{self.title[-69:]}")
+
+    def number_as_text(self, number: float) -> str:
+        """A number that the format has typed, written so that --decimal cannot change it."""
+        return repr(number).replace(".", self.options.decimal or ".")
+
+    def check_width(self, width: int) -> None:
+        if width > MOST_COLUMNS:
+            self.refuse(
+                f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Check that each row "
+                "has its own line, or drop some columns."
+            )
+
+
+Opener = Callable[[str, str, Options, Expected], RawFile]

@@ -1,0 +1,370 @@
+"""The one reader behind read_table, fit(path) and every command."""
+
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from naivete.data.columns import ArrayColumn, Column, PolarsColumn
+from naivete.data.kinds import check_declared
+from naivete.data.names import position_of, positions_of
+from naivete.data.table import ColumnTable, Table
+from naivete.errors import counted, listed, shown
+from naivete.files import column_formats
+from naivete.files.column_formats import DATE, NUMBER, WORDS, BadCell, ColumnFormat, nameless
+from naivete.files.formats import find_files, opener_for
+from naivete.files.options import Expected, Options
+from naivete.files.question import Question, QuestionFile
+from naivete.files.raw import RawBatch, RawFile
+from naivete.files.spelling import Respelled
+
+DECIDING_CELLS = 500_000  # Cells that decide how a stream's columns are read.
+_KEPT_BATCHES = 2  # A file of so few is read once, however many passes it gets.
+
+
+def read_table(
+    path: Any, *, columns: Mapping[Any, str] | None = None, **options: Any
+) -> pl.DataFrame:
+    """Read a file, a glob or a list of files as a typed polars DataFrame.
+
+    Parameters
+    ----------
+    path : str, Path or a list of them
+        Delimited text, Parquet, Arrow, JSON, JSON Lines, xlsx or ARFF; "-" is standard input.
+    columns : dict, optional
+        Kinds for some columns, such as {"zip": "categorical"}, in place of the reader's guess.
+    **options
+        format, encoding, separator, skip, header, sheet, decimal, dates, missing, not_missing
+        and exact_case. Each overrides one decision; see docs/files.md.
+    """
+    check_declared(columns)
+    for option in options:
+        position_of(option, [field.name for field in fields(Options)], "option")
+    reader = Reader(path, Options(**options), Expected(kinds=dict(columns or {})))
+    for name in columns or ():
+        position_of(name, reader.names)
+    return reader.whole()
+
+
+class Reader:
+    """Opening reads the headers. Each column's form is settled before its first batch."""
+
+    def __init__(self, sources: Any, options: Options, expected: Expected) -> None:
+        cleanup = ExitStack()
+        weakref.finalize(self, cleanup.close)
+        marks = {*expected.blank_marks, *options.missing} - {*options.not_missing}
+        self.options, self.expected = replace(options, missing=sorted(marks)), expected
+        if isinstance(sources, Question):
+            self.files: list[RawFile] = [QuestionFile(sources, options, expected)]
+        else:
+            self.files = _open_files(sources, options, expected, cleanup)
+        self.names = self.files[0].names
+        self.typed = all(file.typed for file in self.files)
+        self.renames = [self._renames(file) for file in self.files]
+        self.kinds = self.files[0].kinds | self._by_name(expected.kinds)
+        self.wanted = [
+            name
+            for name in self.names
+            if self.kinds.get(name, "ignore" if expected.only else "") != "ignore"
+        ]
+        self.formats: dict[str, ColumnFormat] = {}
+        self.on_progress: Callable[[float], None] = lambda done: None
+        self._only_batch: list[tuple[RawFile, RawBatch]] | None = None
+        self._settled, self.kept = False, list[str]()
+
+    def _by_name(self, given: Mapping[Any, Any]) -> dict[str, Any]:
+        found = positions_of(map(str, given), self.names)
+        return {self.names[at]: given[name] for name, at in zip(given, found) if at is not None}
+
+    def _renames(self, file: RawFile) -> dict[str, str]:
+        found = positions_of(self.names, file.names)
+        if None in found or len(file.names) != len(self.names):
+            odd = [n for n, at in zip(self.names, found) if at is None]
+            odd += [name for at, name in enumerate(file.names) if at not in found]
+            file.refuse(
+                f"its columns differ from those of {self.files[0].short_title}: {listed(odd)}. "
+                f"Files read together must have the same columns."
+            )
+        return {name: file.names[at] for name, at in zip(self.names, found) if at is not None}
+
+    def want(self, name: str, kind: str | None) -> None:
+        """Read one more column, or read it another way. A label keeps its written form."""
+        if kind is not None:
+            self.kinds[name] = kind
+            self.formats.pop(name, None)
+        if name not in self.wanted:
+            self.wanted, self._only_batch = [*self.wanted, name], None
+        self._settled = False
+
+    def keep(self, names: Sequence[str]) -> None:
+        """Have `frames` give these columns exactly as they were written."""
+        self.kept = list(names)
+        for name in names:
+            self.want(name, None if name in self.wanted else "ignore")
+
+    def _raw(self, floats: Sequence[str] = ()) -> Iterator[tuple[RawFile, RawBatch]]:
+        if self._only_batch is not None:
+            yield from self._only_batch
+            return
+        first_batches, wanted = list[tuple[RawFile, RawBatch]](), self.wanted or self.names[:1]
+        n_batches = 0
+        for number, (file, renames) in enumerate(zip(self.files, self.renames)):
+            own = [renames[name] for name in wanted]
+            for batch in file.batches(own, {renames[name] for name in floats}):
+                batch.frame.columns = wanted
+                self.on_progress((number + batch.done) / len(self.files))
+                if batch.frame.height:
+                    n_batches += 1
+                    is_small = n_batches <= _KEPT_BATCHES
+                    first_batches = [*first_batches, (file, batch)] if is_small else []
+                    yield file, batch
+        if not n_batches:
+            self.files[0].refuse("it has a header but no rows. Check that the export finished.")
+        if first_batches and not floats:
+            self._only_batch = first_batches
+
+    def settle(self, whole: Sequence[tuple[RawFile, RawBatch]] | None = None) -> None:
+        """Decide from the first rows, and read on only while some column is blank or in doubt."""
+        if self._settled:
+            return
+        known, styles = self._by_name(self.expected.values), self._by_name(self.expected.styles)
+        undecided = [name for name in self.wanted if name not in self.formats]
+        for file, frame in _enough_to_judge(whole or self._raw(), everything=whole is not None):
+            for name in undecided:
+                form = self._decide(file, frame[name], known.get(name, ()), styles.get(name))
+                if form is not None and _tells_more(form, self.formats.get(name)):
+                    self.formats[name] = form
+            proofs = {(form.holds, form.styles[0]) for form in self.formats.values() if form.proven}
+            undecided = [
+                name
+                for name in undecided
+                if name not in self.formats
+                or self._in_doubt(self.formats[name], proofs, styles.get(name))
+            ]
+            if not undecided:
+                break
+        for name in undecided:
+            if name not in self.formats:
+                self.formats[name] = ColumnFormat(NUMBER, (".",), plain=True)
+            elif self.formats[name].example:
+                self._refuse_doubt(name)
+        self._settled = True
+
+    def _decide(
+        self, file: RawFile, cells: pl.Series, known: Any, known_style: str | None
+    ) -> ColumnFormat | None:
+        first, options = self.files[0], self.options
+        kind = self.kinds.get(cells.name, "gaussian" if cells.name in first.numeric else None)
+        if cells.name in first.numeric:
+            options = replace(options, decimal=".")
+        if values := first.categories.get(cells.name):
+            real = [value for value in values if value not in options.missing]
+            options = replace(options, not_missing=[*options.not_missing, *real])
+        form = column_formats.decide(nameless(cells), kind, known, options, self.typed, known_style)
+        if form and form.plain and cells.name in file.fractional:
+            form.styles = (".",)
+        return form
+
+    def _in_doubt(
+        self, form: ColumnFormat, proofs: set[tuple[str, str]], known_style: str | None
+    ) -> bool:
+        """Choose among styles that fit, by the other columns' proof or the style in training."""
+        if len(form.styles) < 2:
+            return False
+        proven = [style for style in form.styles if (form.holds, style) in proofs]
+        separator = self.files[0].separator
+        if len(proven) == 1:
+            form.styles = tuple(proven)
+        elif known_style in form.styles and not (form.plain and separator == ","):
+            form.styles = (known_style,)
+        elif (form.holds == NUMBER and separator == ",") or (
+            form.plain and form.example and (separator != ";" or self.expected.only)
+        ):
+            form.styles = (".",)
+        elif not form.example:
+            # Nothing so far depends on the style, so only look further where it well might.
+            return form.ordered or (form.holds == NUMBER and separator == ";")
+        return len(form.styles) > 1
+
+    def _refuse_doubt(self, name: str) -> None:
+        form = self.formats[name]
+        for file, batch in self._raw():
+            cells = nameless(batch.frame[name]).cast(pl.String).str.strip_chars()
+            if len(rows := (cells == form.example).arg_true()):
+                file.refuse(form.doubt(name), int(batch.places[rows[0]]))
+
+    def _skimmed(self, floats: Sequence[str], n_rows: int) -> Iterator[tuple[RawFile, RawBatch]]:
+        if len(self.files) == 1:
+            for batch in self.files[0].skim(self.wanted, floats, n_rows):
+                yield self.files[0], batch
+
+    def frames(self, skim: int = 0) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """Each batch with numbers and dates read, and as it was written."""
+        self.settle()
+        plain = (n for n, r in self.formats.items() if r.plain and r.styles[0] == ".")
+        floats = [] if self.options.missing else [name for name in plain if name not in self.kept]
+        for file, batch in self._skimmed(floats, skim) if skim else self._raw(floats):
+            frame = self._typed(file, batch)
+            self._check_finite(file, batch, frame)
+            yield frame, batch.frame
+
+    def _check_finite(self, file: RawFile, batch: RawBatch, frame: pl.DataFrame) -> None:
+        """A model would refuse these too, but it does not know their lines."""
+        for cells in frame.get_columns():
+            is_float = self.formats[cells.name].holds == NUMBER and cells.dtype.is_float()
+            if is_float and (rows := np.flatnonzero(np.isinf(cells.to_numpy()))).size:
+                file.refuse(
+                    f"column {shown(cells.name)} has an infinite value. Give it a finite "
+                    "number, or mark it as blank with --missing.",
+                    int(batch.places[rows[0]]),
+                )
+
+    def _typed(self, file: RawFile, batch: RawBatch) -> pl.DataFrame:
+        try:
+            return pl.DataFrame(
+                [
+                    column_formats.read(batch.frame[n], self.formats[n], self.options)
+                    for n in self.wanted
+                ]
+            )
+        except BadCell as cell:
+            file.refuse(cell.why, int(batch.places[cell.row]))
+
+    def tables(self, skim: int = 0) -> Iterator[tuple[Table, pl.DataFrame]]:
+        """Every row; or with `skim`, as `RawFile.skim` gives them."""
+        first_row, names = 0, self.names if not self.expected.only else self.wanted
+        for frame, written in self.frames(skim):
+            nothing = np.broadcast_to(np.nan, len(written))
+            columns = [
+                self._column(frame[n]) if n in self.formats else ArrayColumn(nothing) for n in names
+            ]
+            table = ColumnTable(columns, len(written), tuple(names))
+            table.first_row, table.marks_applied = first_row, True
+            first_row += len(written)
+            yield table, written
+
+    def _column(self, cells: pl.Series) -> Column:
+        form = self.formats[cells.name]
+        column = PolarsColumn(nameless(cells).rechunk())
+        return Respelled(column, form.spelling, form.declared) if form.spelling else column
+
+    def whole(self) -> pl.DataFrame:
+        """Everything at once, with each column decided from all of its cells."""
+        if self.expected.only:
+            self.kinds = dict.fromkeys(self.names, "ignore") | self.kinds
+        if self.wanted != self.names:
+            self.wanted, self._only_batch, self._settled = self.names, None, False
+        batches = list(self._raw())
+        self.settle(batches)
+        typed = pl.concat(
+            [self._typed(file, batch) for file, batch in batches], how="vertical_relaxed"
+        )
+        written = pl.concat([batch.frame for _, batch in batches], how="vertical_relaxed")
+        return pl.DataFrame(
+            [
+                _finished(nameless(typed[n]), nameless(written[n]), self.formats[n]).alias(n)
+                for n in self.names
+            ]
+        )
+
+    @property
+    def styles(self) -> dict[str, str]:
+        """By column: the decimal mark or date order, which another file may be too short to show."""
+        has_semicolons = self.files[0].separator == ";"
+        return {
+            name: form.styles[0]
+            for name, form in self.formats.items()
+            if len(form.styles) == 1 and (form.styles != (".",) or not form.plain or has_semicolons)
+        }
+
+    def account(self) -> list[str]:
+        """What was decided, for the user to check."""
+        first = self.files[0]
+        others = f" and {counted(len(self.files) - 1, 'more file')}" if len(self.files) > 1 else ""
+        notes = [*first.notes, *filter(None, map(_style_note, self.formats.values()))]
+        lines = [f"Read {first.short_title}{others}: {', '.join(dict.fromkeys(notes))}."]
+        reasons = dict.fromkeys(reason for file in self.files for reason in file.left_out)
+        if reasons:
+            rows = (
+                counted(sum(f.left_out.get(r, 0) for f in self.files), f"{r} row") for r in reasons
+            )
+            lines.append(f"Left out {', '.join(rows)}.")
+        spellings = {name: r.spelling for name, r in self.formats.items() if r.spelling}
+        if codes := [name for name, spelling in spellings.items() if spelling.keeps_na]:
+            lines.append(f"In {listed(codes)}, NA is a code (--missing NA makes it a blank).")
+        if merged := {name: s.merged for name, s in spellings.items() if s.merged and s.merging}:
+            word, value = next(iter(next(iter(merged.values())).items()))
+            lines.append(
+                f"In {listed(merged)}, read {shown(word)} as {shown(value)}, and the like "
+                f"(--exact-case keeps them apart)."
+            )
+        return lines
+
+
+def _finished(cells: pl.Series, written: pl.Series, form: ColumnFormat) -> pl.Series:
+    """A whole column, with its words respelled and in the narrowest type that holds it."""
+    if cells.dtype == pl.String and form.holds == WORDS and form.spelling:
+        form.spelling.number = None  # A frame has no other way to say "not a measurement".
+        words = cells.drop_nulls().unique(maintain_order=True).to_list()
+        values = [form.spelling.value_of(word) for word in words]
+        texts = pl.Series([None if v is None else str(v) for v in values], dtype=pl.String)
+        return cells.replace_strict(words, texts, default=None, return_dtype=pl.String)
+    if form.holds == DATE and written.dtype == pl.String:
+        return cells.dt.date() if (cells.dt.truncate("1d") == cells).all() else cells
+    if form.holds == NUMBER and written.dtype == pl.String and cells.null_count() < len(cells):
+        noise = rf"[^\d{form.styles[0]}eE-]"
+        digits = written.str.replace_all(noise, "").set(cells.is_null(), None)
+        exact = digits.cast(pl.Int64, strict=False)
+        if exact.null_count() == cells.null_count() and (exact.cast(pl.Float64) == cells).all():
+            return exact
+    return cells
+
+
+def _tells_more(later: ColumnFormat, earlier: ColumnFormat | None) -> bool:
+    """Later rows may settle a style, but never what a column holds."""
+    if earlier is None:
+        return True
+    shows_more = later.proven or bool(later.example and not earlier.example)
+    return later.holds == earlier.holds and shows_more
+
+
+def _open_files(
+    sources: Any, options: Options, expected: Expected, cleanup: ExitStack
+) -> list[RawFile]:
+    files = list[RawFile]()
+    for path, title in find_files(
+        sources if isinstance(sources, list | tuple) else [sources], cleanup
+    ):
+        files.append(opener_for(path, title, options)(path, title, options, expected))
+        # Later files have the first one's header, or are parts that `split` cut from it.
+        expected = replace(expected, names=files[0].names, headers=[files[0].names])
+    return files
+
+
+def _style_note(form: ColumnFormat) -> str:
+    if len(form.styles) != 1:
+        return ""
+    if form.holds == DATE:
+        return f"dates {form.styles[0]}" if form.ordered else ""
+    if form.styles == (",",):
+        return "decimal comma"
+    return "commas mark thousands" if "," in form.example else ""
+
+
+def _enough_to_judge(batches: Any, everything: bool) -> Iterator[tuple[RawFile, pl.DataFrame]]:
+    """Batches joined until there are enough rows to judge by."""
+    gathered: list[pl.DataFrame] = []
+    for file, batch in batches:
+        gathered.append(batch.frame)
+        if (
+            not everything
+            and sum(frame.height * frame.width for frame in gathered) > DECIDING_CELLS
+        ):
+            yield file, pl.concat(gathered, how="vertical_relaxed")
+            gathered = []
+    if gathered:
+        yield file, pl.concat(gathered, how="vertical_relaxed")

@@ -1,0 +1,86 @@
+"""Files as a source of labelled rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from naivete.data.kinds import Declared
+from naivete.data.labels import MOST_CLASSES, as_classes
+from naivete.data.names import position_of, positions_of
+from naivete.files.column_formats import LABEL
+from naivete.files.folder import TextFolder
+from naivete.files.for_model import reader_for
+from naivete.files.options import Expected, Options
+from naivete.files.reader import Reader
+from naivete.files.target import guess_target
+from naivete.model.model import Model
+from naivete.model.origin import Origin
+from naivete.training.source import Batch, Batched, labelled
+
+
+class Files(Batched):
+    def __init__(self, reader: Reader, target: Any, weight: Any, known: Any = ()) -> None:
+        """`known` are a model's labels, which the file's may spell another way."""
+        self.reader, self.guessed = reader, target is None
+        names = reader.names
+        self.weight = None if weight is None else names[position_of(weight, names, "weight column")]
+        if target is None:
+            self.target = guess_target(reader, self.weight)
+        else:
+            self.target = names[position_of(target, names, "target column")]
+        reader.expected.values = {**reader.expected.values, self.target: known}
+        reader.want(self.target, LABEL)
+        if self.weight is not None:
+            reader.want(self.weight, "gaussian")
+        reader.settle()
+        own = reader.files[0].kinds
+        self.declared = {name: own[name] for name in own if name not in (self.target, self.weight)}
+        self.origin = Origin(self.target, self.weight, tuple(names), reader.styles)
+        self.blank_marks = tuple(reader.options.missing)
+
+    def skimmed(self, n_rows: int) -> Iterator[Batch]:
+        return (
+            labelled(table, self.target, self.weight) for table, _ in self.reader.tables(n_rows)
+        )
+
+    def batches(self) -> Iterator[Batch]:
+        classes = set[Any]()
+        for table, _ in self.reader.tables():
+            rows, labels = labelled(table, self.target, self.weight)
+            classes.update(labels.classes)
+            if len(classes) > MOST_CLASSES:
+                as_classes(list(classes))  # Refuses, though each batch alone was within the limit.
+            yield rows, labels
+        self.origin = replace(self.origin, styles=self.reader.styles)  # Late cells may show more.
+
+
+def training_files(
+    paths: Any, options: Options, declared: Declared, target: Any, weight: Any
+) -> Files:
+    names = [name for name in (target, weight) if name is not None]
+    kinds = declared if isinstance(declared, Mapping) else {}
+    reader = Reader(paths, options, Expected(kinds=kinds, names=names))
+    if isinstance(declared, str):
+        for name in reader.names:
+            reader.want(name, declared)
+    for column in kinds:
+        position_of(column, reader.names)
+    return Files(reader, target, weight)
+
+
+def files_for(model: Model, paths: Any, options: Options, target: Any, weight: Any) -> Files:
+    """Labelled files for an existing model, which remembers its target and weight columns."""
+    reader, origin = reader_for(model, paths, options), model.origin
+    if (
+        weight is None
+        and origin.weight is not None
+        and positions_of([origin.weight], reader.names) != [None]
+    ):
+        weight = origin.weight
+    if target is None:
+        target = "label" if isinstance(reader.files[0], TextFolder) else origin.target
+    for position in model.plan.undecided:
+        if (at := positions_of([model.plan.schema.columns[position]], reader.names)[0]) is not None:
+            del reader.kinds[reader.names[at]]
+            reader.want(reader.names[at], None)
+    return Files(reader, target, weight, model.tally.classes)

@@ -1,0 +1,21 @@
+"""Where a model's training rows came from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from naivete.data.table import Name
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What later files need, besides the schema, to be read as the training data was."""
+
+    target: Name = None
+    weight: Name = None
+    header: tuple[Name, ...] = ()  # Every column in order, for files that have no header.
+    styles: dict[str, str] = field(default_factory=dict)  # By column: decimal mark or date order.
+
+    @cached_property
+    def passed_over(self) -> list[Name]:
+        """The columns that training saw, but not as evidence."""
+        return [name for name in (self.target, self.weight) if name is not None]

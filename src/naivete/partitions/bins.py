@@ -1,0 +1,38 @@
+"""One table for each numeric feature, with a cell for each bin."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.table import Positions, Table
+from naivete.kernels.slots import FIRST_SLOT, MOST_EDGES, find_bins
+from naivete.partitions.base import Axis, Partition
+
+
+class ByBin(Partition):
+    """Every table has `n_slots` cells, so that their counts make one array. Spare ones stay 0."""
+
+    def __init__(self, features: Positions, edges: Sequence[ndarray], n_slots: int = 0) -> None:
+        self.features, self.edges = features, edges
+        self.n_slots = n_slots or FIRST_SLOT + 1 + max(map(len, edges), default=0)
+        self.starts = np.arange(len(edges) + 1) * self.n_slots
+        self._padded_edges = np.full((len(edges), MOST_EDGES + 1), np.inf)
+        for padded, own in zip(self._padded_edges, edges):
+            padded[: len(own)] = own
+
+    def cells(self, table: Table) -> ndarray:
+        numbers = table.dense(self.features)
+        slots = np.empty((len(self.features), table.n_rows), np.int32)
+        if not find_bins(numbers.layout, self._padded_edges, slots):
+            table.refuse_numbers(self.features)
+        return slots
+
+    def axes(self, index: int) -> tuple[Axis, ...]:
+        return (self.edges[index],)
+
+    def only(self, index: int) -> Partition:
+        return ByBin(self.features[index : index + 1], [self.edges[index]], self.n_slots)
+
+    def by_slot(self, index: int, by_cell: ndarray) -> ndarray:
+        return by_cell[:, : FIRST_SLOT + len(self.edges[index]) + 1].T

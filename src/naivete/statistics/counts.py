@@ -1,0 +1,120 @@
+"""Counts of rows by class, in each cell of a partition's tables."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.categories import Categories
+from naivete.data.labels import Labels
+from naivete.data.table import Positions
+from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
+from naivete.kernels.tables import count_cells
+from naivete.partitions.base import Partition
+from naivete.partitions.categories import NOWHERE, ByCategory
+from naivete.statistics.base import (
+    ArrayStatistics,
+    NeverLearned,
+    checked,
+    exceeds,
+    remainder,
+    selected,
+)
+
+
+class Counts(ArrayStatistics):
+    """The array is classes x cells, for a partition that is fixed in advance."""
+
+    def __init__(self, array: ndarray, partition: Any) -> None:
+        self.array, self.partition = array, partition
+
+    @classmethod
+    def empty(cls, n_classes: int, partition: Partition) -> Self:
+        return cls(np.zeros((n_classes, partition.starts[-1])), partition)
+
+    @classmethod
+    def of(cls, partition: Partition, cells: ndarray, labels: Labels) -> Self:
+        """`cells` is as `partition.cells` gives it."""
+        counts = cls.empty(len(labels.classes), partition)
+        count_cells(cells, partition.starts, labels.codes, labels.sample_weight, counts.array)
+        return counts
+
+    def _with(self, array: ndarray) -> Self:
+        return type(self)(array, self.partition)
+
+    def table(self, index: int) -> ndarray:
+        """One table's counts, classes x cells."""
+        return self.array[:, self.partition.span(index)]
+
+    def class_count(self) -> ndarray:
+        """Every row falls in some cell of each table, so any of them gives this."""
+        return self.table(0).sum(axis=1)
+
+    def check_removal(self, part: Self, class_count: ndarray) -> None:
+        part._refuse_cells(exceeds(part.array, self.array))
+
+    def _refuse_cells(self, wrong: ndarray) -> None:
+        if (cells := np.flatnonzero(wrong.any(axis=0))).size:
+            table = int(np.searchsorted(self.partition.starts, cells[0], "right")) - 1
+            raise NeverLearned(self.partition.features.index(self.partition.members[table][-1]))
+
+
+class CategoryCounts(Counts):
+    """Counts whose partition gains each category as it arrives, and loses it when it is forgotten."""
+
+    partition: ByCategory
+
+    def add_to(self, total: Self) -> Self:
+        cells = total.partition.cells_of(self.partition)
+        if cells.min() == NOWHERE:
+            total = total._widened(total.partition.joined(self.partition))
+            cells = total.partition.cells_of(self.partition)
+        total.array[:, cells] += self.array
+        return total
+
+    def _widened(self, partition: ByCategory) -> Self:
+        """Under a partition in which each table has grown at its end."""
+        starts, wider = self.partition.starts, self.empty(len(self.array), partition)
+        moves = np.repeat(partition.starts[:-1] - starts[:-1], np.diff(starts))
+        wider.array[:, moves + np.arange(len(moves))] = self.array
+        return wider
+
+    def check_removal(self, part: Self, class_count: ndarray) -> None:
+        mine = selected(self.array, self.partition.cells_of(part.partition), axis=1)
+        part._refuse_cells(exceeds(part.array, mine))
+
+    def subtract(self, part: Self) -> Self:
+        cells = self.partition.cells_of(part.partition)
+        self.array[:, cells] = remainder(self.array[:, cells], part.array)
+        return self.without_empty_categories()
+
+    def without_empty_categories(self) -> Self:
+        starts, kept = self.partition.starts, np.asarray(self.array.any(axis=0))
+        kept[starts[:-1] + UNSEEN_SLOT] = kept[starts[:-1] + BLANK_SLOT] = True
+        if kept.all():
+            return self
+        categories = [
+            Categories(value for value, slot in own.slots.items() if kept[start + slot])
+            for own, start in zip(self.partition.categories, starts)
+        ]
+        partition = ByCategory(self.partition.features, categories)
+        return type(self)(np.ascontiguousarray(self.array[:, kept]), partition)
+
+    def select_columns(self, sources: ndarray, features: Positions) -> Self:
+        no_counts, own = np.zeros((len(self.array), FIRST_SLOT)), self.partition.categories
+        categories = [own[source] if source >= 0 else Categories() for source in sources]
+        tables = [self.table(source) if source >= 0 else no_counts for source in sources]
+        return type(self)(np.ascontiguousarray(np.hstack(tables)), ByCategory(features, categories))
+
+    def to_data(self) -> Any:
+        return {"counts": self.array, "categories": list(map(list, self.partition.categories))}
+
+    def from_data(self, data: Any) -> Self:
+        features, stored = self.partition.features, data["categories"]
+        partition = ByCategory(features, list(map(Categories, stored)))
+        if len(stored) != len(features):
+            raise ValueError("the categories do not match the columns")
+        if list(map(len, partition.categories)) != list(map(len, stored)):
+            raise ValueError("a category is listed twice")
+        shape = (len(self.array), int(partition.starts[-1]))
+        return type(self)(checked(data["counts"], shape), partition)

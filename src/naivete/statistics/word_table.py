@@ -1,0 +1,111 @@
+"""A sparse table of counts by word and class, which changes at the cost of the message alone."""
+
+import copy
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.kernels.hashing import grown
+from naivete.kernels.postings import DONE, LENGTH, START, Postings, add_texts
+from naivete.kernels.tokens import NO_WORD, Tokens
+from naivete.kernels.tolerances import DRIFT
+from naivete.statistics.base import selected
+from naivete.statistics.vocabulary import Vocabulary, gather_runs
+
+
+class Entries(NamedTuple):
+    """Counts laid out flat: word i has those from starts[i] up to starts[i + 1]."""
+
+    words: Tokens
+    starts: ndarray
+    classes: ndarray
+    counts: ndarray
+
+    def word_of_each(self) -> ndarray:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+
+class WordTable:
+    """`kernels.postings` describes the layout."""
+
+    def __init__(self, n_classes: int) -> None:
+        self.vocabulary = Vocabulary()
+        self.postings = Postings(
+            lists=np.zeros((0, 2), np.int64),
+            word_totals=np.zeros(0),
+            classes=np.zeros(0, np.int32),
+            counts=np.zeros(0),
+            class_totals=np.zeros(n_classes),
+            counters=np.zeros(2, np.int64),
+        )
+
+    @property
+    def class_totals(self) -> ndarray:
+        return self.postings.class_totals
+
+    @property
+    def word_totals(self) -> ndarray:
+        return self.postings.word_totals
+
+    def add_texts(
+        self, words: ndarray, text_starts: ndarray, classes: ndarray, amounts: ndarray
+    ) -> None:
+        """Count texts whose words the vocabulary has numbered."""
+        postings, done = self.postings, 0
+        if len(postings.word_totals) < (n_words := len(self.vocabulary)):
+            postings = postings._replace(
+                lists=grown(postings.lists, n_words),
+                word_totals=grown(postings.word_totals, n_words),
+            )
+        while (done := add_texts(postings, words, text_starts, classes, amounts, done)) != DONE:
+            room = len(postings.counts) + 2 * len(postings.class_totals)  # For the longest list.
+            postings = postings._replace(
+                classes=grown(postings.classes, room), counts=grown(postings.counts, room)
+            )
+        self.postings = postings
+
+    def add_entries(self, entries: Entries, sign: float = 1.0) -> None:
+        """Each entry goes in as a text of one word."""
+        words = self.vocabulary.numbers(entries.words, insert=sign > 0)[entries.word_of_each()]
+        self.add_texts(words, np.arange(len(words) + 1), entries.classes, sign * entries.counts)
+
+    def entries(self, words: ndarray | None = None) -> Entries:
+        """Of those words, or of all that have a count."""
+        lists = self.postings.lists
+        words = np.flatnonzero(lists[:, LENGTH]) if words is None else words
+        places, starts = gather_runs(lists[words, START], lists[words, LENGTH])
+        classes, counts = self.postings.classes[places], self.postings.counts[places]
+        return Entries(self.vocabulary.tokens(words), starts, classes, counts)
+
+    def commonest(self, most: int) -> tuple[ndarray, ndarray]:
+        """Those words' numbers, and their counts as words x classes."""
+        words = np.argsort(-self.word_totals, kind="stable")[:most]
+        words = words[self.word_totals[words] > 0]
+        entries, counts = self.entries(words), np.zeros((len(words), len(self.class_totals)))
+        counts[entries.word_of_each(), entries.classes] = entries.counts
+        return words, counts
+
+    def select_classes(self, sources: ndarray) -> Self:
+        """A copy whose class k is class sources[k] here. Classes that go must have no counts."""
+        twin, kept = copy.deepcopy(self), np.flatnonzero(sources >= 0)
+        new_class = np.zeros(len(self.class_totals) + 1, np.int32)
+        new_class[sources[kept]] = kept
+        twin.postings = twin.postings._replace(
+            classes=new_class.take(self.postings.classes),
+            class_totals=selected(self.class_totals, sources, axis=0),
+        )
+        return twin
+
+    def contains(self, part: Entries) -> bool:
+        """Whether every one of those counts can be taken out."""
+        words = self.vocabulary.numbers(part.words)
+        if (words == NO_WORD).any():
+            return False
+        mine, n_classes = self.entries(words), len(self.class_totals)
+        my_keys, their_keys = (own.word_of_each() * n_classes + own.classes for own in (mine, part))
+        _, here, there = np.intersect1d(
+            my_keys, their_keys, assume_unique=True, return_indices=True
+        )
+        is_enough = mine.counts[here] >= part.counts[there] * (1 - DRIFT)
+        return len(here) == len(their_keys) and bool(is_enough.all())

@@ -1,0 +1,145 @@
+"""Evidence from the words of a text."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.data.table import Positions, Table
+from naivete.data.tokens import tokenise, tokenise_in_parts
+from naivete.kernels.lanes import padded
+from naivete.kernels.text import FIRST_CACHED, ZEROS, Formula, score_texts, score_texts_left_out
+from naivete.kernels.tokens import NO_WORD
+from naivete.statistics.word_table import WordTable
+from naivete.statistics.words import WordCounts
+from naivete.terms.base import Examples, Term, commonest_classes
+
+SHOWN_WORDS = 2000  # The commonest, which stand for the vocabulary in summaries and plots.
+_TABLED_LOGS = 1024  # Nearly all counts of a word in a class are whole numbers below this.
+_TOKENS_PER_CACHED_WORD = 256  # A batch must be this much longer for a cached row to pay.
+_CACHE_SIZE = 2**17  # Numbers: 1 MB, which stays in a second-level cache.
+_EXAMPLE_CLASSES, _EXAMPLES_A_CLASS = 30, 16  # Enough to rank the terms' importances.
+_LONGEST_EXAMPLE = 100  # Words.
+
+
+class CommonWords(NamedTuple):
+    words: list[str]
+    counts: ndarray  # Words x classes.
+    evidence: ndarray  # Of a text that is that word alone.
+
+
+def word_formula(
+    form: int, alpha: float, weight: float = 1.0, length_power: float = 0.0
+) -> Formula:
+    return Formula(form, alpha, weight, length_power, _small_logs(alpha))
+
+
+@lru_cache(32)
+def _small_logs(alpha: float) -> ndarray:
+    counts = np.arange(_TABLED_LOGS) + alpha
+    return np.log(np.where(counts > 0, counts, 1.0))
+
+
+class BagOfWords(Term):
+    """One text column. formulas[n - 1] apply to its runs of n words; see `kernels.text`.
+
+    It reads the live counts, so making one costs nothing however large the vocabulary is.
+    """
+
+    def __init__(
+        self,
+        features: Positions,
+        counts: WordCounts,
+        formulas: Sequence[Sequence[Formula]],
+        is_smoothed: bool = True,
+    ) -> None:
+        self.features, self.counts, self.formulas = features, counts, formulas
+        if not is_smoothed:
+            self.zeros = BagOfWords(features, counts, [[word_formula(ZEROS, 0.0)]])
+
+    def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
+        counts = self.counts
+        for rows, tokens in tokenise_in_parts(table.texts(self.features[0])):
+            for own, words, formulas in zip(counts.tables, counts.numbers(tokens), self.formulas):
+                for formula in formulas:
+                    _add_texts(own, words, tokens.text_starts, formula, scores[rows])
+
+    def leave_one_out(self, table: Table, labels: Labels) -> Iterator[ndarray]:
+        """Each formula's evidence on texts that were counted, as if each had not been."""
+        counts, tokens = self.counts, tokenise(table.texts(self.features[0]))
+        n_classes, weights = len(labels.classes), labels.row_weights()
+        work = np.zeros((FIRST_CACHED, padded(n_classes)))
+        for own, words, formulas in zip(counts.tables, counts.numbers(tokens), self.formulas):
+            for formula in formulas:
+                scores = np.zeros((table.n_rows, n_classes))
+                score_texts_left_out(
+                    own.postings,
+                    words,
+                    tokens.text_starts,
+                    formula,
+                    labels.codes,
+                    weights,
+                    work,
+                    scores,
+                )
+                yield scores
+
+    def split(self) -> Sequence[Term]:
+        return [self]
+
+    @property
+    def weight(self) -> float:
+        return sum(formula.weight for formulas in self.formulas for formula in formulas)
+
+    def by_word(self, text: str) -> dict[str, ndarray]:
+        """The evidence of each known word and run of words in a text. They sum to the text's."""
+        found = dict[str, ndarray]()
+        for index, numbers in enumerate(self.counts.numbers(tokenise([text]))):
+            own, numbers = self.counts.tables[index], numbers[numbers != NO_WORD]
+            words, times = np.unique(numbers[own.word_totals[numbers] > 0], return_counts=True)
+            evidence = self._each_word(index, words, n_known=max(1, times.sum())) * times[:, None]
+            found |= dict(zip(own.vocabulary.words(words), evidence))
+        return found
+
+    def common_words(self) -> CommonWords:
+        single_words = self.counts.tables[0]
+        words, counts = single_words.commonest(SHOWN_WORDS)
+        evidence = self._each_word(0, words, n_known=1)
+        return CommonWords(single_words.vocabulary.words(words), counts, evidence)
+
+    def _each_word(self, index: int, words: ndarray, n_known: int) -> ndarray:
+        """What each of one table's words adds to a text that has so many known words."""
+        own = self.counts.tables[index]
+        scores, starts = np.zeros((len(words), len(own.class_totals))), np.arange(len(words) + 1)
+        for formula in self.formulas[index]:
+            share = formula._replace(weight=formula.weight / n_known**formula.length_power)
+            _add_texts(own, words.astype(np.int32), starts, share, scores)
+        return scores
+
+    def examples(self, class_count: ndarray) -> Examples:
+        """Seeded texts of each class's usual length, drawn from its common words."""
+        _, counts, evidence = self.common_words()
+        evidence = np.r_[evidence, [0 * class_count]]  # The last is for a class without words.
+        random, texts = np.random.default_rng(0), []
+        common = commonest_classes(class_count, _EXAMPLE_CLASSES)
+        for k in common:
+            n_words = counts[:, k].sum()
+            length = int(np.clip(n_words / (class_count[k] or 1), 1, _LONGEST_EXAMPLE))
+            draws = random.random((_EXAMPLES_A_CLASS, length)) * n_words
+            texts.append(
+                evidence[counts[:, k].cumsum().searchsorted(draws)].sum(axis=1) / length**0.5
+            )
+        return Examples(np.repeat(class_count[common], _EXAMPLES_A_CLASS), np.concatenate(texts))
+
+
+def _add_texts(
+    table: WordTable, words: ndarray, text_starts: ndarray, formula: Formula, scores: ndarray
+) -> None:
+    width = padded(scores.shape[1])
+    n_cached = min(len(words) // _TOKENS_PER_CACHED_WORD, _CACHE_SIZE // width)
+    work, cached_words = np.zeros((FIRST_CACHED + n_cached, width)), np.empty(n_cached, np.int32)
+    cached_words.fill(NO_WORD)
+    score_texts(table.postings, words, text_starts, formula, work, cached_words, scores)

@@ -1,0 +1,90 @@
+"""Evidence that is looked up in a table."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.table import Table
+from naivete.kernels.lanes import MEDIUM
+from naivete.kernels.tables import look_up
+from naivete.partitions.base import Axis, Partition
+from naivete.terms.base import Examples, Term, flat_by_class
+
+_LOG_OF_ZERO = -50.0  # In examples: low enough to take all of a class's probability.
+
+
+class Lookup(Term):
+    """Each of a partition's tables adds its entry for the row's cell.
+
+    Parameters
+    ----------
+    evidence, counts, zeros : ndarray of shape (n_classes, n_cells)
+        The entries; the training rows behind them; and 1 where an unsmoothed probability is 0.
+    weights : ndarray of shape (n_tables,)
+        For display only.
+    """
+
+    zeros: "Lookup | None"
+
+    def __init__(
+        self,
+        partition: Partition,
+        evidence: ndarray,
+        counts: ndarray,
+        weights: ndarray | None = None,
+        zeros: ndarray | None = None,
+    ) -> None:
+        self.partition, self.features = partition, partition.features
+        self.evidence, self.counts, self.weights = evidence, counts, weights
+        self.zeros = None if zeros is None else Lookup(partition, zeros, counts)
+        self._flat = flat_by_class(evidence, MEDIUM)
+
+    @property
+    def members(self) -> Sequence[tuple[int, ...]]:
+        return self.partition.members
+
+    def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
+        look_up(self.partition.cells(table), self.partition.starts, self._flat, scores)
+
+    def scores_by_member(self, table: Table, n_classes: int) -> Iterator[ndarray]:
+        entries = self._flat[:-MEDIUM].reshape(-1, n_classes)
+        for start, cells in zip(self.partition.starts, self.partition.cells(table)):
+            yield entries[start:].take(cells[: table.n_rows], axis=0)
+
+    def split(self) -> Sequence["Lookup"]:
+        return [self._only(index) for index in range(len(self.partition.starts) - 1)]
+
+    def _only(self, index: int) -> "Lookup":
+        span = self.partition.span(index)
+        return Lookup(
+            self.partition.only(index),
+            self.evidence[:, span],
+            self.counts[:, span],
+            weights=None if self.weights is None else self.weights[index : index + 1],
+            zeros=None if self.zeros is None else self.zeros.evidence[:, span],
+        )
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.weights is None else float(self.weights[0])
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.partition.axes(0)
+
+    @property
+    def evidence_by_slot(self) -> ndarray:
+        """With one axis for each feature, and then the classes."""
+        return self.partition.by_slot(0, self.evidence)
+
+    @property
+    def counts_by_slot(self) -> ndarray:
+        return self.partition.by_slot(0, self.counts)
+
+    def examples(self, class_count: ndarray) -> Examples:
+        evidence = self.evidence_by_slot
+        if self.zeros is not None:
+            evidence = evidence + _LOG_OF_ZERO * self.zeros.evidence_by_slot
+        frequency = np.ravel(self.counts_by_slot.sum(axis=-1))
+        return Examples(frequency, evidence.reshape(-1, len(class_count)))
