@@ -1,4 +1,5 @@
 import math
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """Call it when a program that a test needs is not installed. In CI that is a failure."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
 
 
 @pytest.fixture(scope="session")

@@ -61,7 +61,7 @@ def table(n_rows, seed=0, blanks=0.03):
     }
     frame = pl.DataFrame(columns)
     gaps = random.random((frame.width, n_rows)) < blanks
-    frame = pl.DataFrame([c.set(pl.Series(gap), None) for c, gap in zip(frame, gaps)])
+    frame = pl.DataFrame([c.scatter(np.flatnonzero(gap), None) for c, gap in zip(frame, gaps)])
     return frame.with_columns(label=pl.Series(np.array(["one", "three", "two"])[k]))
 
 

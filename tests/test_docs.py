@@ -17,7 +17,7 @@ BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.M | re.S)
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_examples(page, naivete, examples, monkeypatch):
+def test_examples(page, naivete, examples, monkeypatch, lacking):
     shutil.copytree(examples, "examples")
     monkeypatch.setenv("MPLBACKEND", "Agg")
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
@@ -25,7 +25,7 @@ def test_examples(page, naivete, examples, monkeypatch):
     names = {"__name__": "example"}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if "pyspark" in code and not shutil.which("java"):
-            pytest.skip("Spark needs Java")
+            lacking("Spark needs Java")
         if language == "python":
             exec(code, names)
         elif language == "pycon":

@@ -25,13 +25,13 @@ TYPES = {pl.String: "TEXT", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN", pl.Dateti
 
 
 @pytest.fixture(scope="module")
-def postgres():
+def postgres(lacking):
     """A server of our own, on a socket in a temporary folder."""
     initdb = shutil.which("initdb") or max(
         glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=""
     )
     if not initdb:
-        pytest.skip("PostgreSQL's server is not installed")
+        lacking("PostgreSQL's server is not installed")
     user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
     with tempfile.TemporaryDirectory() as folder:
         if user:
@@ -122,7 +122,7 @@ def awkward(model, rows):
         changed = cells.clone().scatter(
             at, [odd[i] for i in random.integers(len(odd), size=len(at))]
         )
-        blanked = changed.set(pl.Series(random.random(len(rows)) < 0.5 / rows.width), None)
+        blanked = changed.scatter(np.flatnonzero(random.random(len(rows)) < 0.5 / rows.width), None)
         columns.append(pl.concat([cells, blanked, cells.clear(1)]))
     return pl.DataFrame(columns)
 

@@ -9,6 +9,7 @@ from pytest import approx
 
 from naivete import load
 from naivete.families.registry import FAMILIES
+from naivete.model.plan import Plan
 
 MODELS = sorted(Path(__file__).parent.glob("fixtures/format-*/*.nb"))
 
@@ -21,6 +22,26 @@ def test_it_opens_whole(path):
         row |= {"date": datetime.fromisoformat(row["date"])} if row.get("date") else {}
         assert list(model.predict_proba_one(row).values()) == approx(probabilities, abs=1e-9)
     assert model.merge(model).class_count_ == approx(2 * model.class_count_)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_it_is_the_same_once_saved_in_the_present_format(path, tmp_path):
+    load(path).save(tmp_path / "again.nb")
+    assert (
+        load(tmp_path / "again.nb").merge(load(path)).summary()
+        == load(path).merge(load(path)).summary()
+    )
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_migration_relies_on_no_default(path, monkeypatch):
+    """So a later change to a default cannot change an old model."""
+    read, from_data = [], Plan.from_data
+    monkeypatch.setattr(Plan, "from_data", lambda data: read.append(data) or from_data(data))
+    written = load(path)._model.plan.to_data()
+    for (_, migrated), (_, whole) in zip(read[0]["families"], written["families"], strict=True):
+        assert migrated.keys() == whole.keys()
+    assert (read[0]["tuning"] or {}).keys() == (written["tuning"] or {}).keys()
 
 
 def test_every_family_has_a_fixture():

@@ -14,7 +14,7 @@ _HOMES = {
     "BernoulliNB": "estimators.count_nb",
     "ComplementNB": "estimators.count_nb",
     "CategoricalNB": "estimators.categorical_nb",
-    "read_table": "data.files.reader",
+    "read_table": "files.reader",
     "InputError": "errors",
     "DataWarning": "errors",
 }

@@ -94,3 +94,19 @@ def test_messages_stay_as_written(read):
     labels = ["ham", "spam", "ham", "ham"]
     content = "".join(f"{label}\t{text}\n" for label, text in zip(labels, texts))
     assert read(content) == {"column_1": labels, "column_2": texts}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1252", ["café", "tea"]),
+        ("cp1252", ["Genève", "Málaga", "Zürich"]),
+        ("cp1251", ["Москва", "Казань", "Новосибирск"]),
+        ("gb18030", ["北京市", "上海市", "广州市", "深圳市"]),
+        ("cp932", ["東京都", "さいたま市", "大阪府"]),
+        ("cp949", ["서울특별시", "부산광역시", "대구광역시"]),
+    ],
+)
+def test_encodings_that_spreadsheets_save_in(read, encoding, towns):
+    content = "town,rank\n" + "".join(f"{town},{rank}\n" for rank, town in enumerate(towns * 20))
+    assert read(content.encode(encoding))["town"] == towns * 20

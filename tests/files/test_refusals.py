@@ -62,7 +62,7 @@ def refusal(naivete, save):
         (bz2.compress(b"a,y\n1,x\n"), ["compressed", "Unpack"]),
         (gzip.compress(b"a,y\n1,x\n", mtime=0)[:-9], ["gzip", "cut short"]),
         ("a,y\n1,x\n".encode("utf-16-le"), ["--encoding"]),
-        ("a,y\n東、,x\n".encode("shift-jis"), ["--encoding"]),
+        (("a,y\n" + "Genève,x\n" * 400).encode() + b"caf\xe9,z\n", ["line 402", "--encoding"]),
     ],
 )
 def test_bad_files(refusal, content, parts):

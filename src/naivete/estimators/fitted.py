@@ -1,4 +1,4 @@
-"""scikit-learn's fitted attributes, worked out from a tally, which users may also assign or edit."""
+"""scikit-learn's fitted attributes, which come from a tally unless users assign or edit them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

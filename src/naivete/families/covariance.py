@@ -51,8 +51,8 @@ class Covariance(Family[Products]):
     high: ndarray
     unit: float  # The weight of a typical row.
     degrees_of_freedom: float = 8.0  # Chosen on the benchmark tables, as were the next.
-    # For each t density: its shrinkage toward the pooled covariance and toward the diagonal, in rows
-    # for each column. They run from linear discriminant analysis to nearly quadratic.
+    # For each t density: its shrinkage toward the pooled covariance and toward the diagonal, in
+    # rows for each column. They run from linear discriminant analysis to nearly quadratic.
     shrinkage: tuple[tuple[float, float], ...] = ((1e12, 1.0), (1.0, 1.0), (0.1, 0.001))
     marginal_shrinkage: tuple[float, float] = (1.0, 1.0)  # Likewise for the normal densities.
     # Floors that keep S invertible when a column is constant within classes, or is another's copy.
@@ -98,7 +98,9 @@ class Covariance(Family[Products]):
     def _scale_matrices(self, scatter: _Scatter, shrinkage: tuple[float, float]) -> ndarray:
         """S for each class."""
         pooled_rows, diagonal_rows = (rows * len(self.features) for rows in shrinkage)
-        shrunk = (scatter.scatter + pooled_rows * scatter.pooled) / (scatter.class_count + pooled_rows)
+        shrunk = (scatter.scatter + pooled_rows * scatter.pooled) / (
+            scatter.class_count + pooled_rows
+        )
         floor = self.total_variance_share * scatter.total_variance + self.least_variance
         ridge = diagonal_rows / max(scatter.class_count.sum(), 1.0) + self.least_ridge
         return shrunk + ridge * np.diag(scatter.pooled.diagonal() + floor)

@@ -40,8 +40,8 @@ class Histogram(Family[Counts]):
     edges: Sequence[ndarray]
     alpha: float
     spikes: Sequence[tuple[int, ...]] = ()  # For each feature, if tuned: the bins not to smooth.
-    # The deviations of the smoothing kernels, in bins out of `full_bins`. One follows the detail and
-    # one the trend. They were chosen on the benchmark tables.
+    # The deviations of the smoothing kernels, in bins out of `full_bins`. One follows the detail
+    # and one the trend. They were chosen on the benchmark tables.
     bandwidths: tuple[float, ...] = (1.0, 8.0)
     full_bins: int = MOST_BINS
 

@@ -14,7 +14,7 @@ _LABELS_CHECKED = 1000  # Rows: enough to meet a class, if the column holds any.
 
 
 def reader_for(model: Model, paths: Any, options: Options, every_row: bool = False) -> Reader:
-    """With `every_row`, as for predicting, a row of empty cells is a row and labels are optional."""
+    """With `every_row`, as for predicting, a row of empty cells counts and labels are optional."""
     schema, origin = model.plan.schema, model.origin
     is_unnamed = isinstance(schema.columns, range)
     columns = list(

@@ -273,7 +273,7 @@ class Reader:
 
     @property
     def styles(self) -> dict[str, str]:
-        """By column: the decimal mark or date order, which another file may be too short to show."""
+        """By column: the decimal mark or date order, which a short file may not show."""
         has_semicolons = self.files[0].separator == ";"
         return {
             name: form.styles[0]

@@ -91,7 +91,8 @@ def worked_product(
     lines = [["prior", *(prior if model.settings.priors is None else map(_power, logs))]]
     for columns, own in zip(groups, evidence):
         value, term = filled(plain(row.column(columns[0]).cells()[0])), lookups.get(columns)
-        name = f"× P({with_values(plan.schema.name_of(columns), columns, row, np.array([0]))[0]} | class)"
+        (cell,) = with_values(plan.schema.name_of(columns), columns, row, np.array([0]))
+        name = f"× P({cell} | class)"
         if term is not None and isinstance(categories := term.axes[0], Categories):
             if (slot := categories.slot_of(value)) >= FIRST_SLOT:
                 by_slot = term.counts_by_slot

@@ -64,7 +64,7 @@ def find_cells(
 
 
 class TestRows(NamedTuple):
-    """The rows that a table is tried on, each with the wrong classes that the model finds likely."""
+    """The rows that a table is tried on, each with the wrong classes that seem likely."""
 
     rows: ndarray
     weights: ndarray
@@ -85,7 +85,7 @@ def score_test(
     work: ndarray,
     derivatives: ndarray,
 ) -> None:
-    """For each pair of rows of `levels`: the log-loss's two derivatives in its table's weight, at 0.
+    """For each pair of rows of `levels`: the loss's two derivatives in its table's weight, at 0.
 
     The table is counted over every row, and each test row is left out of it in turn. With m the
     table's evidence for a rival less that for the row's own class, a row adds the mean of m under

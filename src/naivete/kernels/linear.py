@@ -214,7 +214,8 @@ def _add_entries(
 ) -> int:
     """One row's entries, for `n_lanes` classes from k on. Returns that number of classes.
 
-    There are two sums, so that neither waits for the other. The next classes' slopes are prefetched.
+    There are two sums, so that neither waits for the other. The next classes' slopes are
+    prefetched.
     """
     n_classes = scores.shape[1]
     next_slopes = np.int64(slopes.ctypes.data) + _FLOAT_BYTES * n_lanes

@@ -1,8 +1,8 @@
 """Weighted count, mean and sum of squared deviations, by class and column.
 
 `moments` is classes x FIELDS x columns. A mean is held as an ORIGIN, which is one of the values,
-plus an OFFSET. That keeps 1e9 + noise as precise as the noise alone, and a constant's spread exactly
-0. SQUARES sums the squared deviations from the mean. ERROR bounds the rounding error that
+plus an OFFSET. That keeps 1e9 + noise as precise as the noise alone, and a constant's spread
+exactly 0. SQUARES sums the squared deviations from the mean. ERROR bounds the rounding error that
 subtraction has left in SQUARES.
 
 A batch is first summed about the origin, into `sums`, which has the first four fields and columns

@@ -12,7 +12,8 @@ from naivete.kernels.lanes import item, put
 LONGEST_WORD = 100  # Bytes. The rest is dropped, so that encoded data cannot bloat a vocabulary.
 NO_WORD = ABSENT
 # What a character does. A SYMBOL is a word by itself. So is an UNSPACED character, from a script
-# that is written without spaces. A MARK joins whatever precedes it, and an INVISIBLE one is skipped.
+# that is written without spaces. A MARK joins whatever precedes it, and an INVISIBLE one is
+# skipped.
 UNKNOWN, SEPARATOR, LETTER, SYMBOL, UNSPACED, MARK, INVISIBLE = range(7)
 _SPACE, _UPPER_A, _UPPER_Z = ord(" "), ord("A"), ord("Z")
 _TO_LOWER_CASE = ord("a") - ord("A")

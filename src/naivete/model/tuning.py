@@ -21,8 +21,8 @@ class Tuning:
     solo_weights: ndarray  # By estimate: its weight if its column were the only one.
     best_estimates: ndarray  # Of each of the strongest columns, when it stands alone.
     correlation: ndarray  # Of the best estimates' evidence, within classes.
-    # Trust in the tuned weights falls fast as columns go missing: to about 2/3 without a tenth of the
-    # evidence. The power was chosen on questions about the benchmark tables.
+    # Trust in the tuned weights falls fast as columns go missing: to about 2/3 without a tenth of
+    # the evidence. The power was chosen on questions about the benchmark tables.
     trust_power: float = 4.0
 
     def offset(self, classes: Sequence[Any]) -> ndarray:

@@ -43,7 +43,7 @@ class Partition(ABC):
         return slice(self.starts[index], self.starts[index + 1])
 
     def by_slot(self, index: int, by_cell: ndarray) -> ndarray:
-        """Turn one table's classes x cells into one axis of slots for each feature, then classes."""
+        """Turn one table's classes x cells into an axis of slots for each feature, and classes."""
         return by_cell.T
 
 

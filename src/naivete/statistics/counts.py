@@ -60,7 +60,7 @@ class Counts(ArrayStatistics):
 
 
 class CategoryCounts(Counts):
-    """Counts whose partition gains each category as it arrives, and loses it when it is forgotten."""
+    """Counts whose partition gains each category as it arrives, until it is forgotten."""
 
     partition: ByCategory
 

@@ -25,7 +25,8 @@ from naivete.kernels.sampling import draw_rows
 # These bound tuning's time. Weights gain little from more rows, since counting uses them all.
 MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 50_000, 1000, 8_000_000
 _CHARACTERS_PER_CELL = 8  # A word of a text costs about as much as a number.
-# A rare class keeps this many rows, as long as all such together take a quarter of the sample at most.
+# A rare class keeps this many rows, as long as all such together take a quarter of the sample at
+# most.
 _CLASS_ROWS, _RARE_SHARE = 1000, 0.25
 PLACES_PER_STREAM = 2**40  # Each seed, and each partition of a cluster, has its own run of draws.
 

@@ -12,8 +12,8 @@ def critical_z(
 ) -> float:
     """The z score that a candidate must reach, by Benjamini and Hochberg's procedure (1995).
 
-    With the one-sided p-values in rising order, it finds the largest rank i whose p-value is at most
-    rate x i / n_tests, and returns the z score of that bound.
+    With the one-sided p-values in rising order, it finds the largest rank i whose p-value is at
+    most rate x i / n_tests, and returns the z score of that bound.
 
     A score test's z has variance 1 on independent rows. Left-out rows are not independent: row a
     helps to score row b, and b to score a, so each product of two residuals comes in twice. That

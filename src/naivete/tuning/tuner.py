@@ -179,7 +179,7 @@ class _Tuner:
     def _count_candidates(
         self, count_all: CountAll, sample_is_whole: bool
     ) -> tuple[dict[Family[Any], Any], bool]:
-        """Rare values and many weak columns look useless in a sample, so all rows count for them."""
+        """Rare values and many weak columns look useless in a sample, so they get every row."""
         table, labels, _ = self.rows
         sampled = [own for own in self.candidates if not own.needs_every_row]
         tally = Tally.of(
@@ -241,7 +241,7 @@ class _Tuner:
         return Solver(self.validation, base_scores).include(stand_ins, l2=_L2).solve().weights
 
     def is_worse_than_plain(self, count_all: CountAll | None) -> bool:
-        """By held-out loss, once the tuned loss is charged for the weights that were fitted to it."""
+        """By held-out loss, once the tuned loss is charged for the weights fitted to it."""
         families, (table, labels, _) = self.plain.families, self.rows
         if any(own.needs_every_row for own in self.candidates) or not self.plain.smoothing.alpha:
             return False  # Plain text, or a model without smoothing, is always overconfident.
