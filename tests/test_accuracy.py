@@ -36,7 +36,10 @@ GATES = {
     "wine": (lambda: datasets.load_wine(return_X_y=True), 0.013),
     "breast cancer": (lambda: datasets.load_breast_cancer(return_X_y=True), 0.074),
     "digits": (lambda: datasets.load_digits(return_X_y=True), 0.055),
-    "clusters": (lambda: datasets.make_classification(3000, n_informative=8, random_state=0), 0.141),
+    "clusters": (
+        lambda: datasets.make_classification(3000, n_informative=8, random_state=0),
+        0.141,
+    ),
     "moons": (lambda: datasets.make_moons(2000, noise=0.25, random_state=0), 0.167),
     "checkerboard": (checkerboard, 0.038),
     "pairs": (lambda: generated("tuned"), 0.271),

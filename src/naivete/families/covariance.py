@@ -11,7 +11,7 @@ covariance that is pooled over the classes, and then toward that one's diagonal.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ from naivete.terms.normal import Limits, Normal
 from naivete.terms.student_t import StudentT
 
 
-class _Scatter(NamedTuple):
+class Scatter(NamedTuple):
     """On the scale of 0 to 1, and in typical rows."""
 
     class_count: ndarray  # Classes x 1 x 1.
@@ -79,12 +79,15 @@ class Covariance(Family[Products]):
 
     def term(self, statistics: Products, class_count: ndarray) -> StudentT:
         assert self.weights is not None
-        scatter, width = self._scatter(statistics), len(self.features)
-        marginals, weights = self._marginals(scatter, self.weights[:width]), self.weights[width:]
+        scatter, width = self.scatter(statistics), len(self.features)
+        marginals = self.marginals(scatter, self.weights[:width])
+        return self.student_t(scatter, self.weights[width:], marginals)
+
+    def student_t(self, scatter: Scatter, weights: ndarray, marginals: Normal) -> StudentT:
         limits, densities = Limits(self.low, self.high), self._densities(scatter, weights)
         return StudentT(limits, densities, marginals, weights, self.degrees_of_freedom)
 
-    def _scatter(self, products: Products) -> _Scatter:
+    def scatter(self, products: Products) -> Scatter:
         """A class without complete rows takes the overall mean."""
         scaled = Products(products.array / self.unit)
         count, n_rows = scaled.count[:, None, None], scaled.count.sum()
@@ -93,9 +96,9 @@ class Covariance(Family[Products]):
         scatter = scaled.products - count * mean[:, :, None] * mean[:, None, :]
         pooled = scatter.sum(axis=0) / max(n_rows - np.count_nonzero(count), 1.0)
         mean_squares = scaled.products.sum(axis=0).diagonal() / max(n_rows, 1.0)
-        return _Scatter(count, mean, scatter, pooled, np.maximum(mean_squares - grand_mean**2, 0))
+        return Scatter(count, mean, scatter, pooled, np.maximum(mean_squares - grand_mean**2, 0))
 
-    def _scale_matrices(self, scatter: _Scatter, shrinkage: tuple[float, float]) -> ndarray:
+    def _scale_matrices(self, scatter: Scatter, shrinkage: tuple[float, float]) -> ndarray:
         """S for each class."""
         pooled_rows, diagonal_rows = (rows * len(self.features) for rows in shrinkage)
         shrunk = (scatter.scatter + pooled_rows * scatter.pooled) / (
@@ -105,7 +108,7 @@ class Covariance(Family[Products]):
         ridge = diagonal_rows / max(scatter.class_count.sum(), 1.0) + self.least_ridge
         return shrunk + ridge * np.diag(scatter.pooled.diagonal() + floor)
 
-    def _densities(self, scatter: _Scatter, weights: ndarray) -> Densities:
+    def _densities(self, scatter: Scatter, weights: ndarray) -> Densities:
         """With S = L L', D / v is |W (z - mean)|**2 for W = inverse(L) / sqrt(v)."""
         used = np.flatnonzero(weights) if weights.any() else np.array([0])
         matrices = [self._scale_matrices(scatter, self.shrinkage[density]) for density in used]
@@ -119,7 +122,7 @@ class Covariance(Family[Products]):
             constant=constant - constant.mean(),
         )
 
-    def _marginals(self, scatter: _Scatter, weights: ndarray) -> Normal:
+    def marginals(self, scatter: Scatter, weights: ndarray) -> Normal:
         span = self.high - self.low
         variance = self._scale_matrices(scatter, self.marginal_shrinkage).diagonal(axis1=1, axis2=2)
         return Normal(
@@ -150,11 +153,10 @@ class CovarianceCandidate(Candidate):
     ) -> Iterator[ndarray]:
         """Each t density stands alone here, and gives 0 for a row with a blank."""
         family, n_classes = self.family, len(class_count)
-        together = family.term(statistics, class_count)
-        yield from together.marginals.scores_by_member(table, n_classes)
-        numbers = table.dense(family.features)
-        for only_one in np.eye(len(family.estimates))[len(family.features) :]:
+        scatter, numbers = family.scatter(statistics), table.dense(family.features)
+        marginals = family.marginals(scatter, np.ones(len(family.features)))
+        yield from marginals.scores_by_member(table, n_classes)
+        for only_one in np.eye(len(family.shrinkage)):
             scores = np.zeros((table.n_rows, n_classes))
-            alone = replace(family, weights=only_one).term(statistics, class_count)
-            alone.add_densities(numbers, scores)
+            family.student_t(scatter, only_one, marginals).add_densities(numbers, scores)
             yield scores

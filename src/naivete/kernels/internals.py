@@ -16,8 +16,8 @@ from numba.core.compiler import CompileResult
 from numba.np.arrayobj import populate_array
 
 # Without numba's runtime there is no reference counting in hot loops. Kernels then cannot allocate.
+# The other options skip entry points that nothing calls, which would only slow the first run.
 KERNEL_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
-# Python never calls a helper, so compiling an entry point for it would only slow the first run.
 HELPER_OPTIONS = KERNEL_OPTIONS | {"no_cpython_wrapper": True}
 
 # Small conveniences for writing LLVM IR.
@@ -33,8 +33,6 @@ def element_pointer(
 
     With NUMBA_BOUNDSCHECK=1, reaching outside the array raises IndexError, as plain indexing does.
     """
-    # Lanes are unrolled already. Unrolling them again spills registers, and is slow to compile.
-    builder.function.attributes.add("optsize")
     fields = context.make_array(array_type)(context, builder, array)
     if numba.config.BOUNDSCHECK:
         end = builder.add(index, index.type(count) if isinstance(count, int) else count)

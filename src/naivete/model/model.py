@@ -1,7 +1,7 @@
 """A plan and its tally, which learn and answer safely from any thread."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -87,7 +87,7 @@ class Model:
             plan, classes = self.plan, self.tally.classes
             if plan.undecided or (plan.schema.growing and names_new_column(plan.schema, row)):
                 plan = self._widened(plan, under_own_names(plan.schema, row))
-            if label not in classes:
+            if not isinstance(label, Hashable) or label not in classes:
                 classes = as_classes([*classes, *as_labels([label], 1).classes])
             labels = Labels(classes, np.array([classes.index(label)], np.int32), sample_weight)
             features = read_row(plan.schema, row, self.origin.passed_over).features(plan.schema)
