@@ -27,7 +27,6 @@ _ENCODINGS = (
 )
 _TELLING_LINES = 30  # That are not ASCII. They are enough for chardet, and quick.
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_ASCII = bytes(range(128))
 
 
 def text_blocks(file: RawFile, size: int | None = None) -> Iterator[tuple[str, float]]:
@@ -96,18 +95,19 @@ def _encoding_of(file: RawFile) -> str:
     import chardet  # Loading it would slow every command, and most files are ASCII.
 
     sample = b"".join(_telling_lines(file))
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    encoding = codecs.lookup(found or "utf-8").name
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
+    )
+    # A lone word such as 'café' fits two encodings equally well. Windows-1252 is the commoner.
+    best = max(guesses, key=lambda guess: (guess["confidence"], guess["encoding"] == "cp1252"))
+    encoding = codecs.lookup(best["encoding"] or "utf-8").name
     if not encoding.startswith("utf-8") and encoding not in file.notes:
         file.notes.append(encoding)
     return encoding
 
 
 def _telling_lines(file: RawFile) -> list[bytes]:
-    """The first two lines, which show the language, and the first few that are not ASCII.
-
-    Those that add nothing new are left out, as chardet takes one word repeated for Western text.
-    """
+    """The first two lines, which show the language, and the first few that are not ASCII."""
     blocks = (block for block, _ in _byte_blocks(file, BLOCK))
     start = next(blocks)
     if start.startswith(_WIDE_MARKS):  # These cannot be cut at a byte 10, and the mark says all.
@@ -115,8 +115,7 @@ def _telling_lines(file: RawFile) -> list[bytes]:
     lines = start.splitlines(keepends=True)
     later = (line for block in blocks if not block.isascii() for line in block.splitlines(True))
     foreign = (line for line in chain(lines[2:], later) if not line.isascii())
-    by_content = {line.translate(None, _ASCII): line for line in islice(foreign, _TELLING_LINES)}
-    return [*lines[:2], *by_content.values()]
+    return [*lines[:2], *islice(foreign, _TELLING_LINES)]
 
 
 def _byte_blocks(file: RawFile, size: int) -> Iterator[tuple[bytes, float]]:

@@ -35,7 +35,7 @@ class HashTable(NamedTuple):
 
 def hash_table(dtype: Any, n_keys: int = 32, key_length: int = 8) -> HashTable:
     """An empty table, with room for so many keys of that mean length."""
-    n_slots = 1 << (2 * n_keys).bit_length()
+    n_slots = 2 << max(1, n_keys).bit_length()
     return HashTable(
         slots=np.zeros(n_slots, np.uint64),
         keys=np.empty(n_keys * key_length, dtype),
