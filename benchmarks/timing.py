@@ -6,7 +6,9 @@ from importlib.metadata import version
 
 import numpy as np
 
-from naivete.kernels.threads import CORES, share_out
+from naivete.kernels.threads import core_count, share_out
+
+CORES = core_count()
 
 
 def seconds(*calls, budget=1.0):

@@ -121,3 +121,29 @@ def test_a_dask_worker_killed_during_fit(client, tmp_path):
     local = NaiveBayes(tune=False).fit(pl.concat(parts), "label")
     assert os.path.exists(mark)
     assert abs(remote.predict_proba(ROWS) - local.predict_proba(ROWS)).max() < 1e-9
+
+
+def test_spark_in_another_time_zone(spark, monkeypatch):
+    monkeypatch.setattr("naivete.tuning.sample.MOST_ROWS", 2000)
+    rows = spark.range(30_000).selectExpr("timestamp_seconds(1.7e9 + id * 1013) AS at")
+    spark.conf.set("spark.sql.session.timeZone", "America/Los_Angeles")
+    try:
+        rows = rows.selectExpr("at", "hour(at) % 2 AS label")
+        model = NaiveBayes().fit(rows, "label")
+        assert model.score(rows, "label") == 1
+        assert model.predict_one({"at": "2024-01-02T09:30"}) == 1
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+
+
+def test_spark_names_with_points_and_vector_columns(spark, examples):
+    from pyspark.ml.feature import VectorAssembler
+
+    iris = spark.read.csv(str(examples / "iris.csv"), header=True, inferSchema=True)
+    expected = NaiveBayes().fit(examples / "iris.csv").predict(examples / "iris.csv").tolist()
+    dotted = iris.toDF("Sepal.Length", "Sepal.Width", "Petal `L`", "Petal.Width", "species")
+    vectors = VectorAssembler(inputCols=iris.columns[:4], outputCol="features").transform(iris)
+    for frame in (dotted, vectors.select("features", "species")):
+        answers = NaiveBayes().fit(frame, "species").predict(frame)
+        assert answers.columns == [*frame.columns, "prediction"]
+        assert [row["prediction"] for row in answers.collect()] == expected

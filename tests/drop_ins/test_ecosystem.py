@@ -32,7 +32,7 @@ def model(request):
 
 @pytest.fixture
 def two_threads(monkeypatch):
-    monkeypatch.setattr(classic, "CORES", 2)
+    monkeypatch.setattr(classic, "core_count", lambda: 2)
 
 
 def assert_same_inside(wrap, model, **fit_options):

@@ -93,7 +93,7 @@ def test_flags_and_single_precision(name, dtype):
 
 @pairs([*PATHS, "chunked polars", "CSC repeated"])
 def test_rows_shared_among_threads(name, form, monkeypatch):
-    monkeypatch.setattr(classic, "CORES", 3)
+    monkeypatch.setattr(classic, "core_count", lambda: 3)
     compare(name, FORMS[form], 16_001, 33, 3, blanks=0.02, weighted=True)
 
 

@@ -96,6 +96,10 @@ def test_messages_stay_as_written(read):
     assert read(content) == {"column_1": labels, "column_2": texts}
 
 
+def test_a_quote_inside_a_cell_stays_as_it_is(read):
+    assert read('n,path\n1,a\n2,b\n3,C:\\"x\n')["path"] == ["a", "b", 'C:\\"x']
+
+
 @pytest.mark.parametrize(
     ("encoding", "towns"),
     [

@@ -82,10 +82,10 @@ def _code_bytes(array: ndarray, most: int) -> tuple[ndarray, ndarray] | None:
     size = next(size for size in (8, 4, 1) if array.itemsize % size == 0)
     cells = array.view(f"u{size}").reshape(len(array), -1)
     table = hash_table(cells.dtype, _FIRST_CODES, key_length=cells.shape[1])
-    codes, firsts, done = np.empty(len(array), np.int32), np.empty(len(table.ends), np.int64), 0
+    codes, firsts, done = np.empty(len(array), np.int32), np.empty(len(table.starts), np.int64), 0
     while (done := code_cells(cells, done, table, codes, firsts)) < len(array):
         if table.n_keys >= most:
             return None
         table = enlarged(table, cells.shape[1])
-        firsts = grown(firsts, len(table.ends))
+        firsts = grown(firsts, len(table.starts))
     return codes, firsts[: table.n_keys]

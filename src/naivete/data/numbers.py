@@ -1,5 +1,6 @@
 """Numeric columns as kernels read it: dense or sparse, and never copied."""
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -82,6 +83,22 @@ class Dense:
             if (rows := np.flatnonzero(test(values.astype(np.float64)))).size:
                 hits.append((int(rows[0]), index, values[rows[0]].item()))
         return min(hits, default=None)
+
+
+def held_and_checked(matrix: Any) -> Any:
+    """A sparse matrix of our own on the same arrays, which no other thread can then swap.
+
+    Kernels and SciPy both trust `indptr`, so it is checked. Kernels check the indices as they go.
+    """
+    if matrix.format not in ("csr", "csc"):
+        return matrix.tocsr()
+    held = copy.copy(matrix)
+    indptr, n_lines = held.indptr, held.shape[held.format == "csc"]
+    n_entries = min(len(held.indices), len(held.data))
+    has_shape = indptr.shape == (n_lines + 1,) and held.indices.ndim == held.data.ndim == 1
+    if not has_shape or indptr[0] < 0 or indptr[-1] > n_entries or (indptr[1:] < indptr[:-1]).any():
+        raise InputError(MALFORMED)
+    return held
 
 
 class Sparse:

@@ -12,13 +12,13 @@ from numpy import ndarray
 
 from naivete.data.coding import Coded
 from naivete.data.columns import ArrayColumn, Column, ListColumn
-from naivete.data.numbers import MALFORMED, Dense, Sparse, readable
+from naivete.data.numbers import MALFORMED, Dense, Sparse, held_and_checked, readable
 from naivete.data.values import as_number, filled, plain
 from naivete.errors import InputError, counted, shown, warn
 from naivete.kernels.tiles import DTYPE_CODES
 from naivete.kernels.tolerances import LARGEST
 
-NEGATIVE = "but counts cannot be negative. Correct it, or use another kind"
+NEGATIVE = "but such a column cannot be negative. Correct it, or use another kind"
 
 Name = Hashable
 Positions = range | tuple[int, ...]
@@ -214,8 +214,9 @@ class SparseTable(Table):
     named = False
 
     def __init__(self, matrix: Any) -> None:
-        if matrix.format != "csc" or not matrix.has_sorted_indices:
-            matrix = matrix.tocsr()
+        matrix = held_and_checked(matrix)
+        if matrix.format == "csc" and not matrix.has_sorted_indices:
+            matrix = matrix.sorted_indices()
         self.matrix = matrix if matrix.dtype in DTYPE_CODES else matrix.astype(np.float64)
         self.top, self.n_rows, self.names = 0, matrix.shape[0], range(matrix.shape[1])
 

@@ -74,9 +74,12 @@ class CategoricalNB(Discrete):
     def _unusual_table(self, X: Any) -> Table:
         if library_of(X) == "scipy":
             raise TypeError("Sparse data was passed, but dense data is required. Use X.toarray().")
+        if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "OUST" and X.ndim == 2:
+            return as_table(X)
+        is_masked = isinstance(X, np.ma.MaskedArray)
         cells = (
             None
-            if library_of(X)
+            if library_of(X) or is_masked
             else np.asarray(X, dtype=None if isinstance(X, ndarray) else object)
         )
         if cells is not None and cells.ndim == 2 and cells.size and cells.dtype.kind in "OUST":

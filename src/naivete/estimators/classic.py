@@ -18,7 +18,7 @@ from naivete.data.table import NEGATIVE, MatrixTable, Table
 from naivete.data.values import plain
 from naivete.errors import InputError, listed
 from naivete.estimators.fitted import State, checked_attribute, is_edited
-from naivete.kernels.threads import CORES
+from naivete.kernels.threads import core_count
 from naivete.model.plan import Families
 from naivete.model.scorer import Scorer
 from naivete.model.tally import Tally
@@ -85,10 +85,12 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        y, earlier = _flat(y), None if afresh else self._state.tally or self._blank_tally()
+        y, earlier = _flat(y), None
+        if not afresh:  # A model that was built from its attributes has no tally yet.
+            earlier = self._state.tally or self._blank_tally()
         labels = self._labels(y, table.n_rows, sample_weight)
         if earlier is not None or classes is not None:
-            known = earlier.classes if earlier else self._classes_in(classes)
+            known = self._classes_in(classes) if earlier is None else earlier.classes
             if labels.classes != known and (strangers := set(labels.classes) - set(known)):
                 raise InputError(
                     f"The target label(s) {listed(strangers)} in y do not exist in the initial "
@@ -98,7 +100,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         prior = self._checked_prior(len(labels.classes))
         families = self._families(table, earlier)
         try:
-            tally = Tally.of(families, table, labels, CORES)
+            tally = Tally.of(families, table, labels, core_count())
         except InputError as error:
             raise self._in_familiar_words(error) from None
         if earlier is not None:
@@ -159,6 +161,8 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return table
 
     def _unusual_table(self, X: Any) -> Table:
+        if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "fiubO":
+            X = np.ma.filled(X.astype(X.dtype if X.dtype.kind == "f" else np.float64), np.nan)
         if library_of(X) and len(shape := getattr(X, "shape", ())) == 2 and all(shape):
             return as_table(X)
         if isinstance(X, list) and X and isinstance(X[0], list | tuple):
@@ -193,7 +197,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         scorer = state.scorer
         if scorer is None:
             log_prior = self._log_prior()
-            scorer = Scorer(range(len(log_prior)), log_prior, self._terms(), threads=CORES)
+            scorer = Scorer(range(len(log_prior)), log_prior, self._terms(), threads=core_count())
             state.scorer = scorer
         try:
             result = how(scorer, self._table(X))

@@ -3,7 +3,7 @@
 import operator
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -41,6 +41,8 @@ from naivete.training.source import Batched
 if TYPE_CHECKING:
     import polars as pl
 
+_LIVE_PARAMETERS = ("priors", "costs", "n_jobs")  # A change to these needs no new fit.
+_PLAN_PARAMETERS = ("tune", "columns", "pairs", "alpha", "ddof")  # These are part of a plan.
 _STARTING = threading.Lock()  # Two threads may both bring a model its first row.
 
 
@@ -52,10 +54,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     tune : bool, default=True
         Learn bins, weights and column pairs from a sample. False gives the plain model.
     columns : dict or str, optional
-        Kinds for some columns, as {column: kind}, or one kind for all. The kinds are gaussian,
-        lognormal, poisson, histogram, categorical, bernoulli, multinomial, text, date and ignore.
+        Kinds for some columns, as {column: kind}, or one kind for all. docs/tables.md lists
+        them, and so does the error for an unknown one.
     priors : dict, sequence or "uniform", optional
-        Class probabilities to use in place of the observed rates.
+        Class probabilities to use in place of the observed rates. These and the costs may be
+        changed after fitting.
     costs : dict, optional
         {(true, predicted): cost}. Other mistakes cost 1. They change decisions, not probabilities.
     pairs : int, optional
@@ -88,6 +91,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     _model: Model
     _like: Plan  # Set by blank().
+    _applied: tuple[Any, ...]  # The very objects that _LIVE_PARAMETERS were when last applied.
 
     def __init__(
         self,
@@ -121,8 +125,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Learn from scratch. `y` and `sample_weight` are values, or the names of columns."""
         like = getattr(self, "_like", None)
         settings = self._settings()
+        self._check_plan_parameters()
         source = routing.source(X, y, sample_weight, self._model if like else None, self.columns)
-        self._model = training.train(source, settings, like, closed=like is None)
+        self._adopt(training.train(source, settings, like, closed=like is None))
         return self
 
     def partial_fit(
@@ -134,10 +139,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             with _STARTING:
                 if not hasattr(self, "_model"):
                     source = routing.source(X, y, sample_weight, None, self.columns)
-                    self._model = training.start(source, self._settings(), declared)
+                    self._adopt(training.start(source, self._settings(), declared))
                     return self
+        self._check_plan_parameters()
         training.update(
-            self._model, routing.source(X, y, sample_weight, self._model, self.columns), declared
+            self._fitted, routing.source(X, y, sample_weight, self._model, self.columns), declared
         )
         return self
 
@@ -150,7 +156,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if label is None:
             training.warn_of_unlabelled(1)
         elif sample_weight is None or weight[0]:
-            self._model.learn_one(row, label, weight)
+            self._check_plan_parameters()
+            self._fitted.learn_one(row, label, weight)
         return self
 
     def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -194,12 +201,14 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """A label, from whichever columns the row names; None before anything is learned."""
         if not self._has_learned():
             return None
-        return self._model.answer_one(row, answers.label_of_one)
+        return self._fitted.answer_one(row, answers.label_of_one)
 
     def predict_proba_one(self, row: Any) -> dict[Any, float]:
         """{label: probability}, from whichever columns the row names; empty before any learning."""
         return (
-            self._model.answer_one(row, answers.probabilities_of_one) if self._has_learned() else {}
+            self._fitted.answer_one(row, answers.probabilities_of_one)
+            if self._has_learned()
+            else {}
         )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -283,10 +292,17 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> ndarray:
+        if "_feature_names" in vars(self):
+            return self._feature_names
         columns = self._fitted.plan.schema.columns
         if not all(isinstance(name, str) for name in columns):
             raise AttributeError("The training columns had no names.")
         return np.array(columns, dtype=object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        """Tools such as SHAP assign this on their own copy. The columns keep their names."""
+        self._feature_names = names
 
     @property
     def _fitted(self) -> Model:
@@ -294,7 +310,32 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             raise NotFittedError(
                 "This NaiveBayes is not fitted yet. Call fit, partial_fit or learn_one first."
             )
+        priors, costs, n_jobs = self._applied
+        if self.priors is not priors or self.costs is not costs or self.n_jobs != n_jobs:
+            changed = {
+                name: _own(getattr(self, name))
+                for name, applied in zip(_LIVE_PARAMETERS, self._applied)
+                if getattr(self, name) is not applied
+            }
+            self._model.change_settings(replace(self._model.settings, **changed))
+            self._adopt(self._model)
         return self._model
+
+    def _adopt(self, model: Model) -> None:
+        self._applied = tuple(getattr(self, name) for name in _LIVE_PARAMETERS)
+        self._model = model
+        self.__dict__.pop("_feature_names", None)
+
+    def _check_plan_parameters(self) -> None:
+        """A blank model keeps its plan, so a parameter that the plan fixes cannot take effect."""
+        if not hasattr(self, "_like"):
+            return
+        for name in _PLAN_PARAMETERS:
+            if _own(getattr(self, name)) != getattr(self._model.settings, name):
+                raise InputError(
+                    f"{name} cannot change in a model from blank(), which keeps its plan. Set it "
+                    "back, or fit a new NaiveBayes with it."
+                )
 
     def _has_learned(self) -> bool:
         return hasattr(self, "_model") and any(self._model.tally.class_count)
@@ -307,7 +348,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     @classmethod
     def _around(cls, model: Model) -> Self:
         estimator = cls(**fields_of(model.settings))
-        estimator._model = model
+        estimator._adopt(model)
         return estimator
 
     @property
@@ -325,7 +366,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
         if hasattr(self, "_like"):
-            twin._like, twin._model = self._like, self._model.blank()
+            twin._like = self._like
+            twin._adopt(self._fitted.blank())
         return twin
 
     def __sklearn_tags__(self) -> Any:

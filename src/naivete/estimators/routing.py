@@ -87,9 +87,10 @@ def _reader(model: Model, paths: Any) -> Any:
 
 def _lazily(model: Model, frame: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
     """Workers get the model as it is now, and answer in columns."""
+    engine = cluster_module(frame)
     model.settings = replace(model.settings, n_jobs=1)
     model.plan.schema.bind(
-        as_table(dict.fromkeys(frame.columns, ()))
+        as_table(dict.fromkeys(engine.column_names(frame), ()))
     )  # A lacking column fails at once.
     classes = model.scorer().labels
     names = ["prediction"] if how is labels else probability_names(classes.tolist())
@@ -98,4 +99,4 @@ def _lazily(model: Model, frame: Any, how: Callable[[Scorer, Table], ndarray]) -
         return dict(zip(names, np.atleast_2d(model.answer(table, how).T)))
 
     example = dict.fromkeys(names, classes if how is labels else np.zeros(1))
-    return cluster_module(frame).answered(frame, columns, example)
+    return engine.answered(frame, columns, example)

@@ -11,7 +11,7 @@ from naivete.data.table import Positions, Table
 from naivete.families.base import Description, Family, Smoothing, check_amounts
 from naivete.families.smoothing import LogProbabilities, laplace, ratios
 from naivete.kernels.tolerances import LARGEST
-from naivete.statistics.sums import NON_NEGATIVE, Domain, YesCounts
+from naivete.statistics.sums import COUNTS, Domain, YesCounts
 from naivete.terms.linear import Line, Linear
 
 
@@ -34,7 +34,7 @@ class Bernoulli(Family[YesCounts]):
 
     @property
     def _domain(self) -> Domain:
-        return NON_NEGATIVE if self.threshold is None else Domain(-LARGEST, self.threshold)
+        return COUNTS if self.threshold is None else Domain(-LARGEST, self.threshold)
 
     def empty(self, n_classes: int) -> YesCounts:
         return YesCounts.empty(n_classes, len(self.features))

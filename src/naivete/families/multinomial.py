@@ -12,7 +12,7 @@ from naivete.families.base import Description, Family, Smoothing, check_amounts
 from naivete.families.candidate import Candidate, TuningRows
 from naivete.families.smoothing import LogProbabilities, laplace, ratios
 from naivete.kernels.tolerances import TINY
-from naivete.statistics.sums import NON_NEGATIVE, Totals
+from naivete.statistics.sums import COUNTS, Totals
 from naivete.terms.linear import Line, Linear
 
 
@@ -31,7 +31,7 @@ class Multinomial(Family[Totals]):
         return Totals.empty(n_classes, len(self.features))
 
     def count(self, table: Table, labels: Labels) -> Totals:
-        return Totals.of(table, self.features, labels, NON_NEGATIVE)
+        return Totals.of(table, self.features, labels, COUNTS)
 
     def parameters(self, totals: Totals) -> LogProbabilities:
         return self._smoothed(totals.sums)
@@ -49,7 +49,7 @@ class Multinomial(Family[Totals]):
             Line(parameters.finite),
             None if parameters.zeros is None else Line(parameters.zeros),
         )
-        return Linear(self.features, NON_NEGATIVE, line, self.weights, zeros, training)
+        return Linear(self.features, COUNTS, line, self.weights, zeros, training)
 
     def describe(self, statistics: Totals, index: int) -> Description:
         counts, totals = statistics.sums[:, index], statistics.sums.sum(axis=1)

@@ -10,7 +10,7 @@ from naivete.data.labels import Labels
 from naivete.data.table import Positions, Table
 from naivete.families.base import Description, Family, Smoothing, check_amounts
 from naivete.families.smoothing import laplace, ratios
-from naivete.statistics.sums import NON_NEGATIVE, Sums
+from naivete.statistics.sums import COUNTS, Sums
 from naivete.terms.linear import Line, Linear
 
 
@@ -29,7 +29,7 @@ class Poisson(Family[Sums]):
         return Sums.empty(n_classes, len(self.features))
 
     def count(self, table: Table, labels: Labels) -> Sums:
-        return Sums.of(table, self.features, labels, NON_NEGATIVE)
+        return Sums.of(table, self.features, labels, COUNTS)
 
     def term(self, statistics: Sums, class_count: ndarray) -> Linear:
         sums, counts = _sums_and_counts(statistics)
@@ -38,7 +38,7 @@ class Poisson(Family[Sums]):
         line = Line(log_rate.finite * has_events, -(sums + self.alpha) / counts * has_events)
         zeros = None if log_rate.zeros is None else Line(log_rate.zeros)
         shape = _WithFactorials if self.weights is None else Linear
-        return shape(self.features, NON_NEGATIVE, line, self.weights, zeros, statistics)
+        return shape(self.features, COUNTS, line, self.weights, zeros, statistics)
 
     def describe(self, statistics: Sums, index: int) -> Description:
         sums, counts = _sums_and_counts(statistics)

@@ -34,13 +34,15 @@ class ColumnFormat:
     # Decimal marks, or orders of day and month, that fit the cells so far. Two are a doubt.
     styles: tuple[str, ...] = ()
     proven: bool = False  # Whether some cell fits that style alone.
-    plain: bool = False  # Whether any library could parse the numbers.
+    is_machine_readable: bool = False  # Whether any library could parse the numbers.
     unit: str = ""
     flags: bool = False  # Whether yes and no are numbers.
     spelling: Spelling | None = None
     declared: bool = False
-    example: str = ""  # A cell that shows the doubt.
-    ordered: bool = False  # Whether dates have day and month as numbers, as 01/01/2024 has.
+    doubtful_cell: str = ""  # One that the styles would read differently, if there is one.
+    depends_on_order: bool = (
+        False  # Whether dates have day and month as numbers, as 01/01/2024 has.
+    )
 
     def doubt(self, name: str) -> str:
         if self.holds == DATE:
@@ -50,7 +52,7 @@ class ColumnFormat:
             why = "it is ambiguous whether that marks decimals or thousands"
             choices = [f"--decimal {shown(mark)}" for mark in self.styles]
         return (
-            f"column {shown(name)} has {shown(self.example)}, and {why}. Give "
+            f"column {shown(name)} has {shown(self.doubtful_cell)}, and {why}. Give "
             f"{' or '.join(choices)}."
         )
 
@@ -79,6 +81,7 @@ def decide(
         return ColumnFormat(AS_IS)
     numeric, dated = declared in (Cells.NUMBERS, Cells.FLAGS), declared is Cells.DATES
     filled = _without_blanks(cells, options).drop_nulls()
+    # 'None' and '-' are blanks among numbers, but a column of nothing else holds words.
     if not len(filled) and kind is None and not cells.str.contains(r"(?i)none|-").any():
         return None
     form = None
@@ -121,9 +124,14 @@ def _as_numbers(filled: pl.Series, required: bool, options: Options) -> ColumnFo
         proven = not pointed.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").all()
         styles: tuple[str, ...] = (".",) if proven or options.decimal else (".", ",")
         return ColumnFormat(
-            NUMBER, styles, proven, plain=True, example=pointed[0] if len(pointed) else ""
+            NUMBER,
+            styles,
+            proven,
+            is_machine_readable=True,
+            doubtful_cell=pointed[0] if len(pointed) else "",
         )
     units = filled.str.extract(number_styles.UNIT).unique()
+    # A few values such as 4G and 5G are categories, and no measurements.
     unit = (
         units[0]
         if len(units) == 1
@@ -136,12 +144,20 @@ def _as_numbers(filled: pl.Series, required: bool, options: Options) -> ColumnFo
     fewest = min(numbers.null_count() for numbers in read.values())
     styles = tuple(mark for mark, numbers in read.items() if numbers.null_count() == fewest)
     numbers = read[styles[0]].drop_nulls()
-    both = len(read) == 2 and not (read["."].is_null() & read[","].is_null()).any()
-    if not (required or both or strays_among_numbers(numbers.n_unique(), len(numbers), fewest)):
+    each_fits_a_style = len(read) == 2 and not (read["."].is_null() & read[","].is_null()).any()
+    if not (
+        required
+        or each_fits_a_style
+        or strays_among_numbers(numbers.n_unique(), len(numbers), fewest)
+    ):
         return None
     differing = filled.filter(read[styles[0]] != read[styles[-1]])
     return ColumnFormat(
-        NUMBER, styles, len(styles) == 1, unit=unit, example=differing[0] if len(differing) else ""
+        NUMBER,
+        styles,
+        len(styles) == 1,
+        unit=unit,
+        doubtful_cell=differing[0] if len(differing) else "",
     )
 
 
@@ -161,9 +177,9 @@ def _as_dates(
     ):
         return None
     styles = tuple(order for order, dates in read.items() if dates.null_count() == fewest)
-    proven, ordered = len(styles) == 1, date_styles.depend_on_order(distinct)
+    proven, depends_on_order = len(styles) == 1, date_styles.depend_on_order(distinct)
     if (
-        ordered
+        depends_on_order
         and DAY_FIRST in styles
         and known_style is None
         and date_styles.have_points(distinct)
@@ -171,7 +187,11 @@ def _as_dates(
         styles = (DAY_FIRST,)  # Those who write points put the day first.
     differing = distinct.filter(read[styles[0]] != read[styles[-1]])
     return ColumnFormat(
-        DATE, styles, proven, example=differing[0] if len(differing) else "", ordered=ordered
+        DATE,
+        styles,
+        proven,
+        doubtful_cell=differing[0] if len(differing) else "",
+        depends_on_order=depends_on_order,
     )
 
 
@@ -233,10 +253,10 @@ def _settled_late(filled: pl.Series, name: str, form: ColumnFormat, values: pl.S
     read |= {style: _in_style(filled, form, style) for style in form.styles[1:]}
     fewest = min(cells.null_count() for cells in read.values())
     form.styles = tuple(style for style, cells in read.items() if cells.null_count() == fewest)
-    form.plain = False
+    form.is_machine_readable = False
     differing = (read[form.styles[0]] != read[form.styles[-1]]).arg_true()
     if len(differing):
-        form.example = filled[differing[0]]
+        form.doubtful_cell = filled[differing[0]]
         raise BadCell(differing[0], form.doubt(name))
     return read[form.styles[0]]
 

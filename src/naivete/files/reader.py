@@ -1,9 +1,11 @@
 """The one reader behind read_table, fit(path) and every command."""
 
+import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import fields, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from naivete.data.columns import ArrayColumn, Column, PolarsColumn
 from naivete.data.kinds import check_declared
 from naivete.data.names import position_of, positions_of
 from naivete.data.table import ColumnTable, Table
-from naivete.errors import counted, listed, shown
+from naivete.errors import InputError, counted, listed, shown
 from naivete.files import column_formats
 from naivete.files.column_formats import DATE, NUMBER, WORDS, BadCell, ColumnFormat, nameless
 from naivete.files.formats import find_files, opener_for
@@ -23,7 +25,7 @@ from naivete.files.raw import RawBatch, RawFile
 from naivete.files.spelling import Respelled
 
 DECIDING_CELLS = 500_000  # Cells that decide how a stream's columns are read.
-_KEPT_BATCHES = 2  # A file of so few is read once, however many passes it gets.
+_CACHED_BATCHES = 2  # A file of so few is read once, however many passes it gets.
 
 
 def read_table(
@@ -54,6 +56,7 @@ class Reader:
     """Opening reads the headers. Each column's form is settled before its first batch."""
 
     def __init__(self, sources: Any, options: Options, expected: Expected) -> None:
+        _check_not_forked()
         cleanup = ExitStack()
         weakref.finalize(self, cleanup.close)
         marks = {*expected.blank_marks, *options.missing} - {*options.not_missing}
@@ -73,7 +76,7 @@ class Reader:
         ]
         self.formats: dict[str, ColumnFormat] = {}
         self.on_progress: Callable[[float], None] = lambda done: None
-        self._only_batch: list[tuple[RawFile, RawBatch]] | None = None
+        self._cached_batches: list[tuple[RawFile, RawBatch]] | None = None
         self._settled, self.kept = False, list[str]()
 
     def _by_name(self, given: Mapping[Any, Any]) -> dict[str, Any]:
@@ -97,7 +100,7 @@ class Reader:
             self.kinds[name] = kind
             self.formats.pop(name, None)
         if name not in self.wanted:
-            self.wanted, self._only_batch = [*self.wanted, name], None
+            self.wanted, self._cached_batches = [*self.wanted, name], None
         self._settled = False
 
     def keep(self, names: Sequence[str]) -> None:
@@ -107,8 +110,8 @@ class Reader:
             self.want(name, None if name in self.wanted else "ignore")
 
     def _raw(self, floats: Sequence[str] = ()) -> Iterator[tuple[RawFile, RawBatch]]:
-        if self._only_batch is not None:
-            yield from self._only_batch
+        if self._cached_batches is not None:
+            yield from self._cached_batches
             return
         first_batches, wanted = list[tuple[RawFile, RawBatch]](), self.wanted or self.names[:1]
         n_batches = 0
@@ -119,13 +122,13 @@ class Reader:
                 self.on_progress((number + batch.done) / len(self.files))
                 if batch.frame.height:
                     n_batches += 1
-                    is_small = n_batches <= _KEPT_BATCHES
+                    is_small = n_batches <= _CACHED_BATCHES
                     first_batches = [*first_batches, (file, batch)] if is_small else []
                     yield file, batch
         if not n_batches:
             self.files[0].refuse("it has a header but no rows. Check that the export finished.")
         if first_batches and not floats:
-            self._only_batch = first_batches
+            self._cached_batches = first_batches
 
     def settle(self, whole: Sequence[tuple[RawFile, RawBatch]] | None = None) -> None:
         """Decide from the first rows, and read on only while some column is blank or in doubt."""
@@ -139,18 +142,20 @@ class Reader:
                 if form is not None and _tells_more(form, self.formats.get(name)):
                     self.formats[name] = form
             proofs = {(form.holds, form.styles[0]) for form in self.formats.values() if form.proven}
+            for name in undecided:
+                if name in self.formats and len(self.formats[name].styles) > 1:
+                    self._narrow_styles(self.formats[name], proofs, styles.get(name))
             undecided = [
                 name
                 for name in undecided
-                if name not in self.formats
-                or self._in_doubt(self.formats[name], proofs, styles.get(name))
+                if name not in self.formats or self._needs_more_rows(self.formats[name])
             ]
             if not undecided:
                 break
         for name in undecided:
             if name not in self.formats:
-                self.formats[name] = ColumnFormat(NUMBER, (".",), plain=True)
-            elif self.formats[name].example:
+                self.formats[name] = ColumnFormat(NUMBER, (".",), is_machine_readable=True)
+            elif self.formats[name].doubtful_cell:
                 self._refuse_doubt(name)
         self._settled = True
 
@@ -165,36 +170,38 @@ class Reader:
             real = [value for value in values if value not in options.missing]
             options = replace(options, not_missing=[*options.not_missing, *real])
         form = column_formats.decide(nameless(cells), kind, known, options, self.typed, known_style)
-        if form and form.plain and cells.name in file.fractional:
+        if form and form.is_machine_readable and cells.name in file.fractional:
             form.styles = (".",)
         return form
 
-    def _in_doubt(
+    def _narrow_styles(
         self, form: ColumnFormat, proofs: set[tuple[str, str]], known_style: str | None
-    ) -> bool:
-        """Choose among styles that fit, by the other columns' proof or the style in training."""
-        if len(form.styles) < 2:
-            return False
+    ) -> None:
+        """Of several styles that fit, keep the one that other columns prove, or training had."""
         proven = [style for style in form.styles if (form.holds, style) in proofs]
         separator = self.files[0].separator
+        # Between commas, a bare number can only have a decimal point.
+        must_be_point = form.holds == NUMBER and separator == ","
+        # 1.234 has a thousands point only where a decimal comma is likely: between semicolons.
+        is_likely_point = separator != ";" or self.expected.only
         if len(proven) == 1:
             form.styles = tuple(proven)
-        elif known_style in form.styles and not (form.plain and separator == ","):
+        elif known_style in form.styles and not (must_be_point and form.is_machine_readable):
             form.styles = (known_style,)
-        elif (form.holds == NUMBER and separator == ",") or (
-            form.plain and form.example and (separator != ";" or self.expected.only)
-        ):
+        elif must_be_point or (form.is_machine_readable and form.doubtful_cell and is_likely_point):
             form.styles = (".",)
-        elif not form.example:
-            # Nothing so far depends on the style, so only look further where it well might.
-            return form.ordered or (form.holds == NUMBER and separator == ";")
-        return len(form.styles) > 1
+
+    def _needs_more_rows(self, form: ColumnFormat) -> bool:
+        """Whether its style is still open, and some cell depends on it, or a later one well may."""
+        may_have_comma = form.holds == NUMBER and self.files[0].separator == ";"
+        matters = bool(form.doubtful_cell) or form.depends_on_order or may_have_comma
+        return len(form.styles) > 1 and matters
 
     def _refuse_doubt(self, name: str) -> None:
         form = self.formats[name]
         for file, batch in self._raw():
             cells = nameless(batch.frame[name]).cast(pl.String).str.strip_chars()
-            if len(rows := (cells == form.example).arg_true()):
+            if len(rows := (cells == form.doubtful_cell).arg_true()):
                 file.refuse(form.doubt(name), int(batch.places[rows[0]]))
 
     def _skimmed(self, floats: Sequence[str], n_rows: int) -> Iterator[tuple[RawFile, RawBatch]]:
@@ -205,7 +212,7 @@ class Reader:
     def frames(self, skim: int = 0) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Each batch with numbers and dates read, and as it was written."""
         self.settle()
-        plain = (n for n, r in self.formats.items() if r.plain and r.styles[0] == ".")
+        plain = (n for n, r in self.formats.items() if r.is_machine_readable and r.styles[0] == ".")
         floats = [] if self.options.missing else [name for name in plain if name not in self.kept]
         for file, batch in self._skimmed(floats, skim) if skim else self._raw(floats):
             frame = self._typed(file, batch)
@@ -257,7 +264,7 @@ class Reader:
         if self.expected.only:
             self.kinds = dict.fromkeys(self.names, "ignore") | self.kinds
         if self.wanted != self.names:
-            self.wanted, self._only_batch, self._settled = self.names, None, False
+            self.wanted, self._cached_batches, self._settled = self.names, None, False
         batches = list(self._raw())
         self.settle(batches)
         typed = pl.concat(
@@ -278,7 +285,8 @@ class Reader:
         return {
             name: form.styles[0]
             for name, form in self.formats.items()
-            if len(form.styles) == 1 and (form.styles != (".",) or not form.plain or has_semicolons)
+            if len(form.styles) == 1
+            and (form.styles != (".",) or not form.is_machine_readable or has_semicolons)
         }
 
     def account(self) -> list[str]:
@@ -328,8 +336,22 @@ def _tells_more(later: ColumnFormat, earlier: ColumnFormat | None) -> bool:
     """Later rows may settle a style, but never what a column holds."""
     if earlier is None:
         return True
-    shows_more = later.proven or bool(later.example and not earlier.example)
+    shows_more = later.proven or bool(later.doubtful_cell and not earlier.doubtful_cell)
     return later.holds == earlier.holds and shows_more
+
+
+@cache
+def _first_reading_process() -> int:
+    return os.getpid()
+
+
+def _check_not_forked() -> None:
+    """A fork copies polars' thread pool without its threads, and polars then waits for ever."""
+    if _first_reading_process() != os.getpid():
+        raise InputError(
+            "This process was forked after a file had been read, and polars cannot read files in "
+            "it. Start it with multiprocessing.get_context('spawn'), or give it rows and no path."
+        )
 
 
 def _open_files(
@@ -349,10 +371,10 @@ def _style_note(form: ColumnFormat) -> str:
     if len(form.styles) != 1:
         return ""
     if form.holds == DATE:
-        return f"dates {form.styles[0]}" if form.ordered else ""
+        return f"dates {form.styles[0]}" if form.depends_on_order else ""
     if form.styles == (",",):
         return "decimal comma"
-    return "commas mark thousands" if "," in form.example else ""
+    return "commas mark thousands" if "," in form.doubtful_cell else ""
 
 
 def _enough_to_judge(batches: Any, everything: bool) -> Iterator[tuple[RawFile, pl.DataFrame]]:

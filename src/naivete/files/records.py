@@ -8,7 +8,10 @@ from itertools import islice
 
 from naivete.files.options import LONGEST_ROW
 
-SPACES, ALIGNED, WHOLE_LINE = " ", "  ", "\n"
+# Three ways to split a line that no one character gives. They stand wherever a separator does.
+SPACES = " "  # At any run of white space.
+ALIGNED = "  "  # At two spaces or more, so that a cell may hold single ones.
+WHOLE_LINE = "\n"  # Not at all.
 SEPARATOR_NAMES = {
     "\t": "tab-separated",
     ";": "semicolon-separated",
@@ -54,7 +57,7 @@ def records(lines: Sequence[str], separator: str, width: int | None) -> Iterator
         line, used = lines[index], 1
         if line.strip(" ") and (separator == "\t" or not line.isspace()):
             cells = split(line, separator)
-            if '"' in line:
+            if '"' in line and any(cell.lstrip().startswith('"') for cell in cells):
                 cells, used = _with_quotes(lines, index, separator, width, cells)
             yield index, cells
         index += used
@@ -63,7 +66,10 @@ def records(lines: Sequence[str], separator: str, width: int | None) -> Iterator
 def _with_quotes(
     lines: Sequence[str], index: int, separator: str, width: int | None, bare: list[str]
 ) -> tuple[list[str], int]:
-    """Read quotes as the CSV standard does, unless they are clearly just part of the text."""
+    """Read quotes as the CSV standard does, unless they are clearly just part of the text.
+
+    `bare` is the line split with no regard for quotes. Returns the cells, and the lines they take.
+    """
     following = (lines[at] for at in range(index, len(lines)))
     if separator == SPACES:
         following = (line.strip().replace("\t", " ") for line in following)
@@ -79,27 +85,27 @@ def _with_quotes(
     reader = csv.reader(
         (line + "\n" for line in following), delimiter=delimiter, strict=True, skipinitialspace=True
     )
-    literal = [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in bare]
-    fits = width is None or len(bare) == width
+    quotes_as_text = [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in bare]
+    bare_has_width = width is None or len(bare) == width
     try:
         cells = next(reader)
     except csv.Error as error:
         ran_out = "end of data" in str(error)
         unclosed = ran_out or (reader.line_num > 1 and separator not in (ALIGNED, WHOLE_LINE))
-        if unclosed and not (separator == "\t" and fits):
+        if unclosed and not (separator == "\t" and bare_has_width):
             raise OpenQuote(index, may_close_later=ran_out) from None
-        return literal, 1
+        return quotes_as_text, 1
     # In label-tab-message files, quotes in two messages can look like one cell of many lines.
     swallowed = lines[index + 1 : index + reader.line_num]
     if (
         separator == "\t"
         and swallowed
-        and fits
+        and bare_has_width
         and all(len(split(s, "\t")) == len(bare) for s in swallowed if s)
     ):
-        return literal, 1
-    if separator == ALIGNED or (width is not None and fits and len(cells) != width):
-        return literal, 1
+        return quotes_as_text, 1
+    if separator == ALIGNED or (width is not None and bare_has_width and len(cells) != width):
+        return quotes_as_text, 1
     return cells, reader.line_num
 
 

@@ -63,6 +63,7 @@ class TopFinder:
         row, following, width = self.rows[at], self.rows[at + 1], self.width
 
         def odds_of_following(first_body_row: int = 1) -> float:
+            """The body's first rows may be the following row and this one, and are no evidence."""
             return header_odds(following, self.body[first_body_row:], width)
 
         if is_comment(row) and (len(row) != width or odds_of_following(first_body_row=2) > 0):
@@ -79,7 +80,9 @@ class TopFinder:
     def _is_padded_title(self, row: list[str], following: list[str]) -> bool:
         """Spreadsheets pad a title with empty cells. Group names above a header look the same."""
         n_filled, width = sum(map(bool, row)), self.width
-        is_mostly_empty = n_filled <= max(1, min(width - 2, max(2, width // 2)))
+        # Half of the cells, or a caption and its value; but two cells must stay empty.
+        most_filled = min(max(2, width // 2), width - 2)
+        is_mostly_empty = n_filled <= max(1, most_filled)
         usual = max(sum(map(bool, following)), median(sum(map(bool, own)) for own in self.body))
         is_corner_and_name = width == 2 and not row[0]
         return is_mostly_empty and n_filled < usual and not is_corner_and_name

@@ -25,7 +25,7 @@ def code_cells(
     width, small_codes = cells.shape[1], scratch(_SMALL)
     for cell in range(_SMALL):
         put(small_codes, cell, -1.0)
-    n_codes = table.ends[-1]
+    n_codes = table.size[0]
     for i in range(first_row, len(cells)):
         is_small = width == 1 and item(cells, i) < _SMALL
         if is_small and item(small_codes, item(cells, i)) >= 0:

@@ -20,17 +20,17 @@ _SEED = 0xCBF29CE484222325  # FNV's offset basis. Any start but 0 would do.
 
 
 class HashTable(NamedTuple):
-    """Key n is keys[ends[n] : ends[n + 1]]."""
+    """Key n is keys[starts[n] : starts[n + 1]]."""
 
-    # A slot holds a key's 32-bit hash above its number plus 1, or is 0. Their count is a power of
-    # two. The last number in `ends` is the count of keys.
+    # A slot holds a key's 32-bit hash above its number plus 1, or is 0. There are 2**k slots.
     slots: ndarray
     keys: ndarray
-    ends: ndarray
+    starts: ndarray
+    size: ndarray  # The number of keys, in an array of one so that kernels can change it.
 
     @property
     def n_keys(self) -> int:
-        return int(self.ends[-1])
+        return int(self.size[0])
 
 
 def hash_table(dtype: Any, n_keys: int = 32, key_length: int = 8) -> HashTable:
@@ -39,19 +39,19 @@ def hash_table(dtype: Any, n_keys: int = 32, key_length: int = 8) -> HashTable:
     return HashTable(
         slots=np.zeros(n_slots, np.uint64),
         keys=np.empty(n_keys * key_length, dtype),
-        ends=np.zeros(n_slots // 2 + 2, np.int64),
+        starts=np.zeros(n_slots // 2 + 1, np.int64),
+        size=np.zeros(1, np.int64),
     )
 
 
 def enlarged(table: HashTable, key_length: int) -> HashTable:
     """The same keys, with room for one more of that length. Growth is geometric."""
-    slots, ends, n_keys = table.slots, table.ends, table.n_keys
+    slots, n_keys = table.slots, table.n_keys
     if 2 * (n_keys + 1) > len(slots):
         slots = np.zeros(4 * len(slots), np.uint64)
         _rehash(table.slots, slots)
-        ends = np.zeros(len(slots) // 2 + 2, np.int64)
-        ends[: n_keys + 1], ends[-1] = table.ends[: n_keys + 1], n_keys
-    return HashTable(slots, grown(table.keys, ends[n_keys] + key_length), ends)
+    starts = grown(table.starts, len(slots) // 2 + 1)
+    return HashTable(slots, grown(table.keys, starts[n_keys] + key_length), starts, table.size)
 
 
 def grown(array: ndarray, length: int) -> ndarray:
@@ -77,14 +77,14 @@ def key_number(table: HashTable, source: ndarray, start: int, length: int, inser
         slot = (slot + 1) & mask
     if not insert:
         return ABSENT
-    number = item(table.ends, len(table.ends) - 1)
-    used = item(table.ends, number)
+    number = item(table.size, 0)
+    used = item(table.starts, number)
     if 2 * (number + 1) > len(table.slots) or used + length > len(table.keys):
         return FULL
     for at in range(length):
         put(table.keys, used + at, item(source, start + at))
-    put(table.ends, number + 1, used + length)
-    put(table.ends, len(table.ends) - 1, number + 1)
+    put(table.starts, number + 1, used + length)
+    put(table.size, 0, number + 1)
     put(table.slots, slot, hashed << np.uint64(32) | np.uint64(number + 1))
     return number
 
@@ -97,8 +97,8 @@ def cleared(table: HashTable, n_keys: int) -> HashTable:
         n_slots *= 2
     for slot in range(n_slots):
         put(table.slots, slot, 0)
-    put(table.ends, len(table.ends) - 1, 0)
-    return HashTable(table.slots[:n_slots], table.keys, table.ends)
+    put(table.size, 0, 0)
+    return HashTable(table.slots[:n_slots], table.keys, table.starts, table.size)
 
 
 @helper
@@ -114,8 +114,8 @@ def _hash(source: ndarray, start: int, length: int) -> Any:
 
 @helper
 def _is_key(table: HashTable, number: int, source: ndarray, start: int, length: int) -> bool:
-    stored = item(table.ends, number)
-    if item(table.ends, number + 1) - stored != length:
+    stored = item(table.starts, number)
+    if item(table.starts, number + 1) - stored != length:
         return False
     same = 0
     while same < length and item(table.keys, stored + same) == item(source, start + same):

@@ -3,7 +3,8 @@
 Most words occur in few classes, so each word has a list of *entries*: a class and its count there.
 The lists lie in the shared arrays `classes` and `counts`. A list has room up to the next power of
 two, and moves to the end of the arrays when it outgrows that. Learning a text therefore costs only
-that text, however large the vocabulary is.
+that text, however large the vocabulary is. The room that lists leave behind is won back by
+`WordTable.without_forgotten`.
 """
 
 from typing import NamedTuple
@@ -59,9 +60,9 @@ def add_texts(
             put(postings.counts, entry, item(postings.counts, entry) + amount)
             put(postings.word_totals, word, item(postings.word_totals, word) + amount)
             put(postings.class_totals, k, item(postings.class_totals, k) + amount)
-            if item(postings.counts, entry) <= -DRIFT * amount:
+            if amount < 0 and item(postings.counts, entry) <= DRIFT * abs(amount):
                 _remove_entry(postings, word, entry)
-        if amount < 0 and postings.class_totals[k] <= -DRIFT * amount:
+        if amount < 0 and postings.class_totals[k] <= DRIFT * abs(amount):
             postings.class_totals[k] = 0.0
     return DONE
 

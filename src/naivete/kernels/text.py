@@ -76,7 +76,8 @@ def score_texts(
                 _clear_row(work, row)
                 _add_corrections(postings, word, formula, _NO_CLASS, 0.0, work, row)
             for k in range(0, n_classes, NARROW):
-                store(work, k, load(work, k, NARROW) + load(work, row * width + k, NARROW))
+                at = _CORRECTIONS * width + k
+                store(work, at, load(work, at, NARROW) + load(work, row * width + k, NARROW))
         _add_evidence(formula, n_known, work, scores, text)
 
 
@@ -149,8 +150,9 @@ def _set_baselines(
     for k in range(n_classes):
         total = postings.class_totals[k] - (left_out if k == own_class else 0.0)
         total = max(grand_total - total if formula.form == COMPLEMENT else total, 0.0)
+        denominator = total + formula.alpha * n_words
         # A class without words, and without smoothing, takes every word to be as likely.
-        log_denominator = math.log(total + formula.alpha * n_words or max(n_words, 1))
+        log_denominator = math.log(denominator if denominator > 0 else max(n_words, 1))
         if formula.form == MULTINOMIAL:
             work[_BASELINES, k] = formula.logs[0] - log_denominator
         elif formula.form == COMPLEMENT:
@@ -165,7 +167,7 @@ def _add_evidence(formula: Formula, n_known: int, work: ndarray, scores: ndarray
     shared = work[_BASELINES, 0] if formula.form == COMPLEMENT else 0.0
     for k in range(scores.shape[1]):
         baselines = n_known * (item(work, _BASELINES * work.shape[1] + k) - shared)
-        scores[row, k] += scale * (item(work, k) + baselines)
+        scores[row, k] += scale * (item(work, _CORRECTIONS * work.shape[1] + k) + baselines)
 
 
 @helper

@@ -15,15 +15,22 @@ from naivete.kernels.lanes import WIDE
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-CORES: int = numba.config.NUMBA_NUM_THREADS  # joblib lowers it in its workers.
 _WORTH_SHARING = 300_000  # Cells. Waking a thread takes about as long as counting these.
+
+
+@cache
+def core_count() -> int:
+    """Within a container's quota and NUMBA_NUM_THREADS, which joblib sets in its workers."""
+    import joblib
+
+    return min(numba.config.NUMBA_NUM_THREADS, joblib.cpu_count())
 
 
 def thread_count(n_jobs: int | None) -> int:
     """None and -1 mean every core, -2 all but one."""
     if n_jobs is None:
-        return CORES
-    return max(1, CORES + 1 + n_jobs) if n_jobs < 0 else n_jobs
+        return core_count()
+    return max(1, core_count() + 1 + n_jobs) if n_jobs < 0 else n_jobs
 
 
 def split_evenly(n_rows: int, longest: int, cost_of_row: int, threads: int) -> list[slice]:
@@ -76,7 +83,7 @@ def overlapped(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[R
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, thread_name_prefix="naivete")
+    return ThreadPoolExecutor(core_count(), thread_name_prefix="naivete")
 
 
 if hasattr(os, "register_at_fork"):

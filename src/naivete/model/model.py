@@ -55,6 +55,16 @@ class Model:
             prior_of(self.settings.priors, classes, class_count, closed)
         cost_matrix(self.settings.costs, classes, closed)
 
+    def change_settings(self, settings: Settings) -> None:
+        """For other priors, costs or threads, which need no counting."""
+        changed = Model(self.plan, self.tally, settings, self.origin)
+        if self.tally.classes:
+            is_closed = not self.plan.schema.growing
+            changed.check_decisions(self.tally.classes, self.tally.class_count, is_closed)
+        changed.name_priors()
+        with self.lock.alone():
+            self.settings, self._scorers = changed.settings, {}
+
     def name_priors(self) -> None:
         """Tie a list of priors to the present classes, since classes come and go."""
         priors = self.settings.priors

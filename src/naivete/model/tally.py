@@ -97,7 +97,10 @@ class Tally:
             raise never_learned(f"class {listed(labels)} has fewer rows than that")
         left = remainder(self.class_count, part.class_count)
         # What is left must stand well clear of the drift in the sums that it is left from.
-        if ((left > 0) & (left < 10 * DRIFT * part.class_count)).any():
+        # A class that seems emptied may have lost its other rows to rounding, so it is judged by
+        # the smallest class that is left.
+        smallest = left[left > 0].min(initial=np.inf)
+        if (np.where(left > 0, left, smallest) < 10 * DRIFT * part.class_count).any():
             raise never_learned("their weights dwarf the rest, so precision would be lost")
         for family, whole, own_part in zip(self.families, self.statistics, part.statistics):
             try:

@@ -64,10 +64,12 @@ class Statistics(ABC):
 class ArrayStatistics(Statistics):
     """Statistics that are one array, with the classes on its first axis."""
 
-    __slots__ = ("array",)
-
     def __init__(self, array: ndarray) -> None:
         self.array = array
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Learning writes to the array, which joblib may have mapped read-only."""
+        vars(self).update(state, array=np.array(state["array"]))
 
     def _with(self, array: ndarray) -> Self:
         return type(self)(array)

@@ -30,6 +30,7 @@ class Domain(NamedTuple):
 
     lowest: float  # Anything less is an error.
     threshold: float = math.nan  # Values become 1 above it and else 0. NaN keeps them as they are.
+    are_counts: bool = False  # Whether 1 is a natural unit. Only importance depends on it.
 
     @property
     def is_binary(self) -> bool:
@@ -43,6 +44,7 @@ class Domain(NamedTuple):
 
 
 NON_NEGATIVE = Domain(lowest=0.0)
+COUNTS = Domain(lowest=0.0, are_counts=True)
 
 
 class Sums(ArrayStatistics):

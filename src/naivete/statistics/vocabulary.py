@@ -27,13 +27,19 @@ class Vocabulary:
 
     def tokens(self, numbers: ndarray) -> Tokens:
         """Those words, as one text."""
-        ends = self._table.ends
-        places, word_starts = gather_runs(ends[numbers], ends[numbers + 1] - ends[numbers])
+        starts = self._table.starts
+        places, word_starts = gather_runs(starts[numbers], starts[numbers + 1] - starts[numbers])
         return Tokens(self._table.keys[places], word_starts, np.array([0, len(numbers)]))
 
+    def erase(self, numbers: ndarray) -> None:
+        """Overwrite those words' letters. If one comes again, it gets a new number."""
+        starts = self._table.starts
+        places, _ = gather_runs(starts[numbers], starts[numbers + 1] - starts[numbers])
+        self._table.keys[places] = 0
+
     def words(self, numbers: ndarray) -> list[str]:
-        letters, ends = self._table.keys, self._table.ends
-        spans = zip(ends[numbers].tolist(), ends[numbers + 1].tolist())
+        letters, starts = self._table.keys, self._table.starts
+        spans = zip(starts[numbers].tolist(), starts[numbers + 1].tolist())
         return [
             letters[start : stop - 1].tobytes().decode(errors="replace") for start, stop in spans
         ]

@@ -1,13 +1,13 @@
 """A sparse table of counts by word and class, which changes at the cost of the message alone."""
 
 import copy
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.kernels.hashing import grown
-from naivete.kernels.postings import DONE, LENGTH, START, Postings, add_texts
+from naivete.kernels.postings import DONE, ENTRIES_USED, LENGTH, START, Postings, add_texts
 from naivete.kernels.tokens import NO_WORD, Tokens
 from naivete.kernels.tolerances import DRIFT
 from naivete.statistics.base import selected
@@ -30,7 +30,7 @@ class WordTable:
     """`kernels.postings` describes the layout."""
 
     def __init__(self, n_classes: int) -> None:
-        self.vocabulary = Vocabulary()
+        self.vocabulary, self._n_forgotten = Vocabulary(), 0
         self.postings = Postings(
             lists=np.zeros((0, 2), np.int64),
             word_totals=np.zeros(0),
@@ -88,14 +88,33 @@ class WordTable:
 
     def select_classes(self, sources: ndarray) -> Self:
         """A copy whose class k is class sources[k] here. Classes that go must have no counts."""
-        twin, kept = copy.deepcopy(self), np.flatnonzero(sources >= 0)
+        twin, kept = type(self)(0), np.flatnonzero(sources >= 0)
         new_class = np.zeros(len(self.class_totals) + 1, np.int32)
         new_class[sources[kept]] = kept
-        twin.postings = twin.postings._replace(
+        twin.vocabulary, twin._n_forgotten = copy.deepcopy(self.vocabulary), self._n_forgotten
+        twin.postings = copy.deepcopy(self.postings)._replace(
             classes=new_class.take(self.postings.classes),
             class_totals=selected(self.class_totals, sources, axis=0),
         )
         return twin
+
+    def without_forgotten(self, part: Entries) -> "WordTable":
+        """Take those counts out, and erase the words that are left with none.
+
+        Once the forgotten counts come to a quarter of its room, the table is built afresh, which
+        wins its room back.
+        """
+        self.add_entries(part, sign=-1.0)
+        words = self.vocabulary.numbers(part.words)
+        self.vocabulary.erase(words[self.postings.lists[words, LENGTH] == 0])
+        self._n_forgotten += len(part.counts)
+        if 4 * self._n_forgotten < self.postings.counters[ENTRIES_USED]:
+            return self
+        return _from_entries(len(self.class_totals), self.entries())
+
+    def __reduce__(self) -> Any:
+        """A pickle holds the counts alone, with no trace of forgotten words."""
+        return _from_entries, (len(self.class_totals), self.entries())
 
     def contains(self, part: Entries) -> bool:
         """Whether every one of those counts can be taken out."""
@@ -109,3 +128,9 @@ class WordTable:
         )
         is_enough = mine.counts[here] >= part.counts[there] * (1 - DRIFT)
         return len(here) == len(their_keys) and bool(is_enough.all())
+
+
+def _from_entries(n_classes: int, entries: Entries) -> WordTable:
+    table = WordTable(n_classes)
+    table.add_entries(copy.deepcopy(entries))  # Those of a pickle may be mapped read-only.
+    return table

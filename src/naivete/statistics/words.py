@@ -41,8 +41,8 @@ class WordCounts(Statistics):
                 raise NeverLearned(0, "the words were not learned with that label")
 
     def subtract(self, part: Self) -> Self:
-        for mine, theirs in zip(self.tables, part.tables):
-            mine.add_entries(theirs.entries(), sign=-1.0)
+        both = zip(self.tables, part.tables)
+        self.tables = [mine.without_forgotten(theirs.entries()) for mine, theirs in both]
         return self
 
     def select_classes(self, sources: ndarray) -> Self:

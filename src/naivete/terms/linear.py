@@ -46,7 +46,7 @@ class Linear(Term):
     zeros : Line, optional
         Counts a row's factors of probability 0.
     training : Sums, optional
-        For examples and plots only.
+        Importances and plots need it. Only the scikit-learn classes, which have none, omit it.
     """
 
     zeros: "Linear | None"
@@ -131,7 +131,8 @@ class Linear(Term):
     def examples(self, class_count: ndarray) -> Examples:
         """0 and 1 for a flag or a rare count, and else each class's mean."""
         means = self.training_means(class_count)
-        if (mean := means @ class_count / class_count.sum()) <= 1:
+        mean = means @ class_count / class_count.sum()
+        if mean <= 1 and (self.domain.is_binary or self.domain.are_counts):
             frequency, values = np.array([1 - mean, mean]), np.array([0.0, 1.0])
         else:
             frequency, values = class_count[:_EXAMPLE_CLASSES], means[:_EXAMPLE_CLASSES]

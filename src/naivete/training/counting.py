@@ -10,7 +10,7 @@ from naivete.data.table import Table
 from naivete.families.base import Family
 from naivete.model.plan import Families
 from naivete.model.tally import Tally
-from naivete.training.source import Source
+from naivete.training.source import Source, check_same_rows
 
 
 class _Counted(NamedTuple):
@@ -33,10 +33,17 @@ class SourceCounter:
         new = tuple(family for family in families if _key(family) not in self._statistics)
         if new or not self._statistics:
             count_batch = partial(_count_batch, schema, new, self.source.threads or self.threads)
+            earlier = self._latest
             self._latest, self.unlabelled = self.source.fold(count_batch, _Counted.add)
+            if self._statistics:
+                check_same_rows(_by_label(earlier), _by_label(self._latest))
             self._statistics.update(zip(map(_key, new), self._latest.statistics))
         statistics = [self._statistics[_key(family)] for family in families]
         return Tally(tuple(families), self._latest.classes, self._latest.class_count, statistics)
+
+
+def _by_label(tally: Tally) -> dict[Any, float]:
+    return dict(zip(tally.classes, tally.class_count.tolist()))
 
 
 def _key(family: Family[Any]) -> Any:

@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -17,6 +18,7 @@ from naivete.training.source import (
     Batched,
     Result,
     Source,
+    check_same_rows,
     is_name,
     labelled,
     origin_of,
@@ -79,14 +81,19 @@ class Columns:
 
 class Streamed(Batched):
     def __init__(self, frame: Any, columns: Columns) -> None:
-        self.frame, self.columns = frame, columns
+        self.frame, self.columns, self._first_pass = frame, columns, Counter[Any]()
         self.origin = origin_of(as_table(frame.clear().collect()), columns.target, columns.weight)
 
     def first(self) -> Table:
         return self.columns.split(as_table(self.frame.head(DECIDING_ROWS).collect()))[0]
 
     def batches(self) -> Iterator[Batch]:
-        return map(self.columns.split, lazy_tables(self.frame))
+        by_label = Counter[Any]()
+        for table, labels in map(self.columns.split, lazy_tables(self.frame)):
+            by_label.update(dict(zip(labels.classes, labels.class_count().tolist())))
+            yield table, labels
+        self._first_pass = self._first_pass or by_label
+        check_same_rows(self._first_pass, by_label)
 
 
 class Partitioned(Source):

@@ -39,3 +39,7 @@ def answered(frame: Any, answer: Answer, example: dict[str, Any]) -> Any:
 
     index = frame._meta.index
     return frame.map_partitions(work, meta=pd.DataFrame(example).iloc[:0].set_axis(index))
+
+
+def column_names(frame: Any) -> list[Any]:
+    return list(frame.columns)

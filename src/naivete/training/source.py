@@ -1,5 +1,6 @@
 """Labelled rows, wherever they are. Training only ever folds a function over their batches."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -74,6 +75,15 @@ class InMemory(Batched):
 
     def batches(self) -> Iterator[Batch]:
         yield self.batch
+
+
+def check_same_rows(first: Mapping[Any, float], second: Mapping[Any, float]) -> None:
+    """Two passes over a source must meet the same rows. This compares their counts by label."""
+    if any(not math.isclose(first.get(k, 0), second.get(k, 0)) for k in {*first, *second}):
+        raise InputError(
+            "The data gave other rows when it was read again, as a sample without a seed does. "
+            "Give it a seed, or collect or persist it first."
+        )
 
 
 def is_name(y: Any) -> bool:

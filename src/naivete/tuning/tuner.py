@@ -135,7 +135,8 @@ class _Tuner:
         """With one for the plain model, which is compared at the end."""
         most = sum(len(own.family.estimates) for own in self.candidates) + self.n_offsets + 1
         if self.most_groups:
-            n_numbers = self.schema.kinds.count("histogram")
+            cells = map(self.schema.cells_of, self.schema.features_of(self.schema.used))
+            n_numbers = sum(own is Cells.NUMBERS for own in cells)
             most += groups.MOST_GROUPS + measurements.most_estimates(n_numbers)
         return most
 
