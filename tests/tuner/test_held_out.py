@@ -88,11 +88,11 @@ def test_the_covariances_folds(rows, monkeypatch):
     monkeypatch.setattr("naivete.tuning.measurements._MOST_INCOMPLETE", 0.2)
     numbers = candidate_for("histogram", rows, "x", "y", "z")
     candidate = covariance_candidate([(feature, numbers) for feature in range(3)], rows)
-    held_out = as_array(candidate.held_out(None, N_ROWS), rows.labels.codes)
+    held_out = as_array(candidate.cross_validated(N_ROWS), rows.labels.codes)
     fold = np.argsort(rows.labels.codes, kind="stable")[::4]
     expected = relearned(candidate.family, rows, fold, fold)
     assert len(candidate.family.features) == 3
-    complete = ~np.isnan(FRAME.select("x", "y", "z").to_numpy()[fold]).any(axis=1)
+    complete = np.isnan(FRAME.select("x", "y", "z").to_numpy()[fold]).sum(axis=1) <= 1
     assert held_out[3:, fold[complete]] == approx(expected[3:, complete], abs=1e-4)
     assert held_out[:3, fold[~complete]] == approx(expected[:3, ~complete], abs=1e-4)
 

@@ -115,8 +115,9 @@ def parser() -> argparse.ArgumentParser:
     how.add_argument(
         "--model", metavar="MODEL", help="measure this model, in place of cross-validating"
     )
-    how.add_argument(
-        "--folds", type=int, default=5, metavar="N", help="stratified folds (default: 5)"
+    how.add_argument("--folds", type=int, default=5, metavar="N", help="folds (default: 5)")
+    evaluate.add_argument(
+        "--time", metavar="COL", help="train on the past and test on what follows, by this column"
     )
     evaluate.add_argument("--json", action="store_true", help="print JSON")
     _add_labels(evaluate)

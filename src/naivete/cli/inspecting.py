@@ -10,7 +10,7 @@ from naivete.insight.summary import column_table, limited, summarise
 from naivete.insight.text import as_text
 from naivete.model.file import load_model
 
-_MODEL_OPTIONS = ("plain", "textbook", "like", "kind", "prior", "pairs", "alpha")
+_MODEL_OPTIONS = ("plain", "textbook", "like", "kind", "prior", "pairs", "alpha", "time")
 
 
 def show(arguments: Namespace) -> None:
@@ -43,7 +43,7 @@ def evaluate(arguments: Namespace) -> None:
         evaluation = evaluate_model(model, source)
     else:
         source, settings, like = training_job(arguments)
-        evaluation = cross_validate(source, settings, arguments.folds, like)
+        evaluation = cross_validate(source, settings, arguments.folds, like, arguments.time)
     say_what_was_read(source)
     if arguments.json:
         print_json(evaluation.facts)

@@ -34,6 +34,7 @@ KINDS = {
     "multinomial": Kind(Cells.NUMBERS, "multinomial"),
     "text": Kind(Cells.TEXT, "text"),
     "date": Kind(Cells.DATES, "categorical", ("weekday", "month", "hour")),
+    "group": Kind(Cells.CATEGORIES, None),  # No evidence: it says which rows belong together.
     "ignore": Kind(Cells.UNREAD, None),
 }
 # The kind that tuning gives a column in place of the one that was inferred for the plain model.
@@ -41,6 +42,7 @@ TUNED_KINDS = {"gaussian": "histogram"}
 
 # Why a column is ignored.
 DECLARED, IDENTIFIER, BLANK = "declared so", "an identifier", "blank in every row"
+COUNTER, GROUP = "a row counter", "a group"
 
 Declared = Mapping[Hashable, str] | str | None  # As the user gives kinds: by column, or for all.
 

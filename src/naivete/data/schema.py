@@ -44,6 +44,11 @@ class Schema:
         return [column for column, kind in enumerate(self.kinds) if KINDS[kind].family]
 
     @cached_property
+    def group(self) -> int | None:
+        """The column whose values say which rows belong together."""
+        return self.kinds.index("group") if "group" in self.kinds else None
+
+    @cached_property
     def always_blank(self) -> list[int]:
         """The columns that had no filled cell to tell their kind by."""
         return [column for column, reason in self.ignored.items() if reason == BLANK]

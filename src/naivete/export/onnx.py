@@ -11,10 +11,11 @@ from naivete.data.labels import label_array
 from naivete.kernels.slots import BLANK_SLOT, UNSEEN_SLOT
 from naivete.kernels.tolerances import DRIFT
 from naivete.model.formula import NEVER, Formula
+from naivete.terms.imputation import CONVERGED
 from naivete.terms.linear import Linear
 from naivete.terms.lookup import Lookup
 from naivete.terms.normal import Normal
-from naivete.terms.student_t import Dependence
+from naivete.terms.student_t import Dependence, StudentT
 
 _ML = "ai.onnx.ml"
 
@@ -155,18 +156,33 @@ class _Graph:
         return self._unless_blank(x, node("Sub", form.peak, node("Mul", difference, both)))
 
     def _dependence(self, term: Dependence) -> str:
-        node, (low, high) = self.node, term.joint.limits
+        node, scaled = self.node, self._scaled_and_filled(term.joint)
         whitening, shift, exponents, constant = term.joint.densities
-        x = node("Concat", *map(self._cell, term.features), axis=1)
-        scaled = node("Div", node("Sub", self._clipped(x, low, high), low), high - low)
         marginals = (own for own in term.joint.marginals.split() if not own.is_silent)
         parts = [node("Neg", self._normal(marginal)) for marginal in marginals]
         for exponent, matrices, shifts in zip(exponents, whitening, shift):
-            products = node("MatMul", scaled, matrices.reshape(-1, len(low)).T)
+            products = node("MatMul", scaled, matrices.reshape(-1, len(term.features)).T)
             whitened = node("Reshape", node("Add", products, shifts.ravel()), [-1, *shifts.shape])
             distance = node("ReduceSumSquare", whitened, axes=[2], keepdims=0)
             parts.append(node("Mul", node("Log", node("Add", distance, 1.0)), -exponent))
         return self._unless_blank(self._total(scaled), self._sum(*parts, constant))
+
+    def _scaled_and_filled(self, joint: StudentT) -> str:
+        """From 0 to 1. Blanks stay NaN in a row that has too many."""
+        node, (low, high) = self.node, joint.limits
+        x = node("Concat", *map(self._cell, joint.features), axis=1)
+        scaled = node("Div", node("Sub", x, low), high - low)
+        is_far = node("Greater", node("Abs", node("Sub", scaled, 0.5)), joint.reach)
+        scaled = node("Where", is_far, np.nan, self._clipped(scaled, 0.0, 1.0))
+        if (imputation := joint.imputation) is None:
+            return scaled
+        is_blank = node("IsNaN", scaled)
+        blanks = node("Cast", is_blank, to=TensorProto.DOUBLE)
+        start = node("Mul", node("Sub", scaled, imputation.mean), imputation.scale)
+        solved = imputation.solve(_GraphAlgebra(self, blanks), node("Where", is_blank, 0.0, start))
+        guesses = node("Add", node("Div", solved, imputation.scale), imputation.mean)
+        has_many = node("Greater", self._total(blanks), float(imputation.most_blanks))
+        return node("Where", has_many, scaled, self._clipped(guesses, 0.0, 1.0))
 
     def _evidence(self, term: Any) -> str:
         shapes: Any = {
@@ -176,3 +192,23 @@ class _Graph:
             Dependence: self._dependence,
         }
         return shapes[type(term)](term)
+
+
+class _GraphAlgebra:
+    """`terms.imputation.Algebra`, on nodes. `blanks` is 1 for a blank cell, and else 0."""
+
+    def __init__(self, graph: _Graph, blanks: str) -> None:
+        self.node, self.blanks = graph.node, blanks
+
+    def at_blanks(self, matrix: ndarray, vector: str) -> str:
+        return self.node("Mul", self.node("MatMul", vector, matrix.T), self.blanks)
+
+    def dot(self, first: str, second: str) -> str:
+        return self.node("ReduceSum", self.node("Mul", first, second), [1])
+
+    def ratio(self, above: str, below: str) -> str:
+        is_usable = self.node("Greater", below, CONVERGED)
+        return self.node("Div", above, self.node("Where", is_usable, below, np.inf))
+
+    def add_scaled(self, vector: str, factor: str, other: str, sign: int = 1) -> str:
+        return self.node("Add" if sign > 0 else "Sub", vector, self.node("Mul", factor, other))

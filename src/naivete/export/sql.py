@@ -1,4 +1,4 @@
-"""One SELECT that scores a table: each step of the formula is a subquery around the last."""
+"""One SELECT that scores a table: each step of the formula selects from the last."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -9,19 +9,17 @@ from numpy import ndarray
 from naivete.data.kinds import Cells
 from naivete.data.labels import probability_names
 from naivete.data.values import FLAGS
-from naivete.errors import InputError
 from naivete.export.dialects import Dialect
+from naivete.export.steps import Steps, StepsAlgebra, dot, summed
 from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
 from naivete.kernels.tolerances import DRIFT
 from naivete.model.formula import NEVER, Formula
 from naivete.terms.linear import Linear
 from naivete.terms.lookup import Lookup
 from naivete.terms.normal import Normal
-from naivete.terms.student_t import Dependence
+from naivete.terms.student_t import Dependence, StudentT
 
-MOST_VALUES = 1600  # In one step. PostgreSQL allows 1,664.
 _UNDERFLOW = 680  # exp(-680) is still a normal float64, even once divided by the classes.
-_ADDENDS = 30  # In one sum, since engines limit how deep an expression may be.
 _SPELLED_OUT = 12  # Slots that still read well as a CASE.
 
 
@@ -34,16 +32,21 @@ class _Query:
     def __init__(self, formula: Formula, dialect: Dialect, keep: Sequence[str]) -> None:
         self.formula, self.dialect, self.keep, self.number = formula, dialect, keep, dialect.number
         self.classes, self.categories = range(len(formula.classes)), formula.categories
-        self.steps: list[dict[str, str]] = []
-        self.read: dict[str, str] = {}  # Slots and scaled values, by their SQL.
+        self.steps = Steps(dialect)
+        self.read: dict[str, str] = {}  # Slots and clipped values, by their SQL.
 
     def text(self, table: str) -> str:
+        cells = {f"x{feature}": self._cell(feature) for feature in self.formula.features}
+        kept = {
+            f"k{at}": f"src.{self.dialect.identifier(name)}" for at, name in enumerate(self.keep)
+        }
+        self.steps.add(**kept, **cells)
         self._add_evidence()
         self._add_scores()
         scores = [f"s{k}" for k in self.classes]
-        self._step(scores, best=self.dialect.extreme("GREATEST", scores))
+        self.steps.add(best=self.dialect.extreme("GREATEST", scores))
         # PostgreSQL raises an error where exp would round to 0.
-        self._step(
+        self.steps.add(
             **{
                 f"o{k}": f"CASE WHEN s{k} < best - {_UNDERFLOW} THEN 0 ELSE EXP(s{k} - best) END"
                 for k in self.classes
@@ -51,7 +54,7 @@ class _Query:
         )
         odds, costs = [f"o{k}" for k in self.classes], self.formula.costs
         risks = [f"-{o}" for o in odds] if costs is None else [self._dot(c, odds) for c in costs.T]
-        self._step(odds, total=_summed(odds), **{f"r{k}": risk for k, risk in enumerate(risks)})
+        self.steps.add(total=summed(odds), **{f"r{k}": risk for k, risk in enumerate(risks)})
         least = self.dialect.extreme("LEAST", [f"r{k}" for k in self.classes])
         labels = self.formula.classes
         labels = labels if len(set(map(type, labels))) == 1 else list(map(str, labels))
@@ -60,29 +63,8 @@ class _Query:
         outputs |= {
             p: f"{o} / total" for p, o in zip(probability_names(self.formula.classes), odds)
         }
-        self.steps.append({self.dialect.identifier(name): sql for name, sql in outputs.items()})
-        return self._nested(f"{self.dialect.table(table)} AS src")
-
-    def _nested(self, source: str) -> str:
-        if max(map(len, self.steps)) > MOST_VALUES:
-            raise InputError(
-                f"The model has too many columns or classes for SQL: a step needs over "
-                f"{MOST_VALUES:,} values. Export it as ONNX, or ignore some columns."
-            )
-        for number, step in enumerate(self.steps, start=1):
-            values = (sql if sql == name else f"{sql} AS {name}" for name, sql in step.items())
-            query = (
-                "SELECT\n  " + (",\n  ".join(values) or "1 AS nothing_used") + f"\nFROM {source}"
-            )
-            source = f"(\n{query}{self.dialect.fence}\n) AS step{number}"
-        return query
-
-    def _step(self, carried: Iterable[str] = (), /, **values: str) -> None:
-        kept = {
-            f"k{at}": f"k{at}" if self.steps else f"src.{self.dialect.identifier(name)}"
-            for at, name in enumerate(self.keep)
-        }
-        self.steps.append(kept | {name: name for name in carried} | values)
+        self.steps.add(**{self.dialect.identifier(name): sql for name, sql in outputs.items()})
+        return self.steps.query(f"{self.dialect.table(table)} AS src")
 
     def _add_evidence(self) -> None:
         """e<class> sums the terms, and z<class> counts the factors of 0."""
@@ -91,24 +73,22 @@ class _Query:
             for term in terms:
                 for parts, addend in zip(by_class, self._evidence(term)):
                     parts.append(addend)
-        cells = {f"x{feature}": self._cell(feature) for feature in self.formula.features}
-        self._step(**cells)
-        numbers = [f"x{f}" for f in self.formula.features if f not in self.categories]
-        self._step(numbers, **{name: sql for sql, name in self.read.items()})
+        self.steps.add(**{name: sql for sql, name in self.read.items()})
         sums = {f"e{k}": evidence[k] for k in self.classes}
         sums |= {f"z{k}": zeros[k] for k in self.classes if self.formula.zeros}
-        self._step(**{n: f"CAST({_summed(s)} AS {self.dialect.double})" for n, s in sums.items()})
+        self.steps.add(
+            **{n: f"CAST({summed(s)} AS {self.dialect.double})" for n, s in sums.items()}
+        )
 
     def _add_scores(self) -> None:
         formula, common = self.formula, {}
         if formula.offset is not None:
-            size = _summed([f"ABS(e{k})" for k in self.classes])
+            size = summed([f"ABS(e{k})" for k in self.classes])
             common["informed"] = f"CASE WHEN {size} > {formula.offset.threshold} THEN 1 ELSE 0 END"
         if formula.zeros:
             possible = [f"z{k}" for k in self.classes if formula.log_prior[k] > NEVER]
             common["fewest"] = self.dialect.extreme("LEAST", possible)
-        if common:
-            self._step(self.steps[-1], **common)
+        self.steps.add(**common)
         scores = {}
         for k in self.classes:
             score = f"e{k} + {self.number(formula.log_prior[k])}"
@@ -117,7 +97,7 @@ class _Query:
             if formula.zeros:
                 score = f"CASE WHEN z{k} > fewest + {DRIFT} THEN {NEVER} ELSE {score} END"
             scores[f"s{k}"] = score
-        self._step(**scores)
+        self.steps.add(**scores)
 
     def _cell(self, feature: int) -> str:
         schema = self.formula.schema
@@ -187,13 +167,13 @@ class _Query:
         for intercept, slope in zip(term.intercept, term.slope):
             yield f"{self.number(intercept)} + {self.number(slope)} * {x}"
 
-    def _clipped(self, feature: int, low: float, high: float) -> str:
-        x, least, most = f"x{feature}", self.number(low), self.number(high)
+    def _clipped(self, x: str, low: float, high: float) -> str:
+        least, most = self.number(low), self.number(high)
         return f"CASE WHEN {x} < {least} THEN {least} WHEN {x} > {most} THEN {most} ELSE {x} END"
 
     def _normal(self, term: Normal) -> Iterator[str]:
         form, number = term.factored(), self.number
-        x = self._shared(self._clipped(term.features[0], form.low, form.high))
+        x = self._shared(self._clipped(f"x{term.features[0]}", form.low, form.high))
         for k in self.classes:
             deviation, mean_gap = f"({x} - {number(form.mean[k])})", number(form.mean_gap[k])
             difference = f"({deviation} * {number(form.scale_gap[k])} - {mean_gap})"
@@ -203,27 +183,45 @@ class _Query:
     def _dependence(self, term: Dependence) -> Iterator[str]:
         joint, number = term.joint, self.number
         whitening, shift, exponents, constant = joint.densities
-        scaled = [
-            self._shared(
-                f"({self._clipped(feature, low, high)} - {number(low)}) / {number(high - low)}"
-            )
-            for feature, low, high in zip(term.features, joint.limits.low, joint.limits.high)
-        ]
+        scaled = self._scaled_and_filled(joint)
         marginals = [
-            list(self._normal(own)) for own in joint.marginals.split() if not own.is_silent
+            list(self._evidence(own)) for own in joint.marginals.split() if not own.is_silent
         ]
         for k in self.classes:
-            parts = [number(constant[k]), *(f"-({marginal[k]})" for marginal in marginals)]
+            parts = [number(constant[k]), *(f"-{marginal[k]}" for marginal in marginals)]
             for exponent, matrix, shifts in zip(exponents, whitening[:, k], shift[:, k]):
                 whitened = (
                     f"{number(b)} + {self._dot(row, scaled)}" for b, row in zip(shifts, matrix)
                 )
-                distance = _summed([f"POWER({value}, 2)" for value in whitened])
+                distance = summed([f"POWER({value}, 2)" for value in whitened])
                 parts.append(f"{number(-exponent)} * LN(1 + {distance})")
-            yield _summed(parts)
+            yield summed(parts)
+
+    def _scaled_and_filled(self, joint: StudentT) -> list[str]:
+        """From 0 to 1. Blanks stay NULL in a row that has too many."""
+        number, add = self.number, self.steps.add_each
+        limits = zip(joint.features, joint.limits.low, joint.limits.high)
+        scaled = add(f"(x{f} - {number(low)}) / {number(high - low)}" for f, low, high in limits)
+        scaled = add(
+            f"CASE WHEN ABS({z} - 0.5) <= {number(joint.reach)} THEN {self._clipped(z, 0, 1)} END"
+            for z in scaled
+        )
+        if (imputation := joint.imputation) is None:
+            return scaled
+        means, scales = list(map(number, imputation.mean)), list(map(number, imputation.scale))
+        start = add(f"COALESCE(({z} - {m}) * {s}, 0)" for z, m, s in zip(scaled, means, scales))
+        solved = imputation.solve(StepsAlgebra(self.steps, scaled), start)
+        (n_blanks,) = add([summed([f"CASE WHEN {z} IS NULL THEN 1 ELSE 0 END" for z in scaled])])
+        guesses = (
+            self._clipped(f"{x} / {s} + {m}", 0, 1) for x, m, s in zip(solved, means, scales)
+        )
+        return add(
+            f"COALESCE({z}, CASE WHEN {n_blanks} <= {imputation.most_blanks} THEN {guess} END)"
+            for z, guess in zip(scaled, guesses)
+        )
 
     def _dot(self, factors: ndarray, names: Sequence[str]) -> str:
-        return _summed([f"{self.number(f)} * {name}" for f, name in zip(factors, names) if f])
+        return dot(self.dialect, factors, names)
 
     def _evidence(self, term: Any) -> Iterator[str]:
         """By class. Arithmetic on a blank gives NULL, which is no evidence."""
@@ -237,12 +235,3 @@ def _case(subject: str, cases: Iterable[tuple[str, str]], otherwise: str = "NULL
     whens = "".join(f" WHEN {test} THEN {value}" for test, value in cases)
     ending = "" if otherwise == "NULL" else f" ELSE {otherwise}"
     return f"{f'CASE {subject}'.rstrip()}{whens}{ending} END" if whens else otherwise
-
-
-def _summed(parts: Sequence[str]) -> str:
-    """In groups, if there are many."""
-    if len(parts) > _ADDENDS:
-        return _summed(
-            [_summed(parts[at : at + _ADDENDS]) for at in range(0, len(parts), _ADDENDS)]
-        )
-    return "(" + ("\n    + " if sum(map(len, parts)) > 200 else " + ").join(parts or ["0"]) + ")"

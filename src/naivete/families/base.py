@@ -101,7 +101,19 @@ class Family(ABC, Generic[S]):
         """What tuning may make of this plain family."""
         from naivete.families.candidate import Candidate  # It imports this module.
 
-        return Candidate.at_weight_one(self, rows)
+        return Candidate.at_weight_one(self.guarded(rows.table), rows)
+
+    def guarded(self, sample: Table) -> Self:
+        """In a form in which no value far outside the sample's can decide a row alone."""
+        return self
+
+    def grown(self, factor: float) -> Self:
+        """For a tuned model that now has so many times the rows that it was tuned on.
+
+        Its weights suit evidence that was shrunk by a certain amount. With more rows the shrinkage
+        would fade, and the evidence grow too strong, so the smoothing must keep pace.
+        """
+        return self
 
     def check(self) -> None:
         """Raise ValueError if fields that were read from a file do not fit together."""

@@ -22,7 +22,13 @@ class TuningRows(NamedTuple):
 
     table: Table
     labels: Labels
-    unit: float  # The weight of a typical row. Smoothing is measured in such rows.
+    unit: float  # The weight of one independent row. Smoothing is measured in such rows.
+    folds: ndarray | None = None  # Each row's, where an entity's rows must be held out together.
+    design_effect: float = 1.0  # The rows that are worth one independent row.
+
+    @property
+    def n_independent(self) -> float:
+        return self.table.n_rows / self.design_effect
 
 
 class HeldOut(NamedTuple):
@@ -64,12 +70,18 @@ class Candidate:
 
     def held_out(self, statistics: Any, n_rows: int) -> Iterator[HeldOut]:
         """Each estimate on the sample's first rows. `statistics` has counted every one of them."""
+        return self.cross_validated(n_rows)
 
-        def score(training: Labels, rows: Table) -> Iterator[ndarray]:
+    def cross_validated(self, n_rows: int) -> Iterator[HeldOut]:
+        """As `held_out`, by counting the sample again without each fold."""
+
+        def score(training: Labels, held: ndarray) -> Iterator[ndarray]:
             counted = self.family.count(self.rows.table, training)
-            return self.scores_by_estimate(counted, training.class_count(), rows)
+            return self.scores_by_estimate(
+                counted, training.class_count(), self.rows.table.take(held)
+            )
 
-        return cross_validated(score, len(self.family.estimates), self.rows, n_rows)
+        return cross_validate(score, len(self.family.estimates), self.rows, n_rows)
 
     def scores_by_estimate(
         self, statistics: Any, class_count: ndarray, table: Table
@@ -88,20 +100,21 @@ class Candidate:
         return None
 
 
-def cross_validated(
-    score: Callable[[Labels, Table], Iterable[ndarray]],
+def cross_validate(
+    score: Callable[[Labels, ndarray], Iterable[ndarray]],
     n_estimates: int,
     rows: TuningRows,
     n_rows: int,
 ) -> Iterator[HeldOut]:
-    """Stratified folds. `score` gets the labels without one fold, and that fold's rows."""
-    table, labels, _ = rows
-    folds = np.empty(table.n_rows, np.int64)
-    folds[np.argsort(labels.codes, kind="stable")] = np.arange(table.n_rows) % _FOLDS
+    """`score` gets the labels without one fold, and that fold's rows among the first `n_rows`."""
+    labels, folds = rows.labels, rows.folds
+    if folds is None:  # Stratified.
+        folds = np.empty(len(labels.codes), np.int64)
+        folds[np.argsort(labels.codes, kind="stable")] = np.arange(len(folds)) % _FOLDS
     evidence = np.zeros((n_estimates, n_rows, len(labels.classes)), np.float32)
-    for fold in range(_FOLDS):
+    for fold in range(folds.max() + 1):
         if (held := np.flatnonzero(folds[:n_rows] == fold)).size:
-            scored = score(labels.without(folds == fold), table.take(held))
+            scored = score(labels.without(folds == fold), held)
             for estimate, scores in zip(evidence, scored, strict=True):
                 relative = scores - scores[:, :1]
                 estimate[held] = np.clip(relative, -_LARGEST_EVIDENCE, _LARGEST_EVIDENCE)

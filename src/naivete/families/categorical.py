@@ -1,7 +1,7 @@
 """Columns of repeated values: one count for each value and class."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -67,7 +67,12 @@ class Categorical(Family[CategoryCounts]):
 
     def term(self, statistics: CategoryCounts, class_count: ndarray) -> Lookup:
         evidence, zeros = self.parameters(statistics)
-        return Lookup(statistics.partition, evidence, statistics.array, zeros=zeros)
+        return self._lookup(statistics, evidence, zeros)
+
+    def _lookup(self, counts: CategoryCounts, evidence: ndarray, zeros: ndarray | None) -> Lookup:
+        if self.weights is not None:
+            evidence = evidence * np.repeat(self.weights, np.diff(counts.partition.starts))
+        return Lookup(counts.partition, evidence, counts.array, self.weights, zeros)
 
     def describe(self, statistics: CategoryCounts, index: int) -> Description:
         slots = statistics.partition.categories[index].slots
@@ -104,14 +109,14 @@ class CategoryLift(Categorical):
     name = "category_lift"
     reads_blanks = True
 
+    def grown(self, factor: float) -> Self:
+        return replace(self, alpha=self.alpha * factor)
+
     def _log_lifts(self, counts: CategoryCounts) -> ndarray:
         return log_lifts(counts.array, counts.class_count(), self.alpha)
 
     def term(self, statistics: CategoryCounts, class_count: ndarray) -> Lookup:
-        partition = statistics.partition
-        weights = np.broadcast_to(1.0 if self.weights is None else self.weights, len(self.features))
-        evidence = self._log_lifts(statistics) * np.repeat(weights, np.diff(partition.starts))
-        return Lookup(partition, evidence, statistics.array, weights)
+        return self._lookup(statistics, self._log_lifts(statistics), None)
 
     def _probabilities(self, counts: CategoryCounts) -> ndarray:
         """By Bayes' theorem, P(v | c) is in proportion to lift x n(v)."""

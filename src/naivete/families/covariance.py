@@ -11,8 +11,9 @@ covariance that is pooled over the classes, and then toward that one's diagonal.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
@@ -25,6 +26,7 @@ from naivete.kernels.covariance import MOST_COLUMNS, Densities
 from naivete.kernels.tolerances import TINY
 from naivete.statistics.base import checked
 from naivete.statistics.scatter import Products
+from naivete.terms.imputation import Imputation
 from naivete.terms.normal import Limits, Normal
 from naivete.terms.student_t import StudentT
 
@@ -36,14 +38,15 @@ class Scatter(NamedTuple):
     mean: ndarray  # Classes x columns.
     scatter: ndarray  # Classes x columns x columns: summed products of deviations from the mean.
     pooled: ndarray  # The covariance within classes.
-    total_variance: ndarray  # By column.
+    grand_mean: ndarray
+    total: ndarray  # The covariance over all classes.
 
 
 @dataclass(frozen=True, eq=False)
 class Covariance(Family[Products]):
     """The estimates are one normal density for each column, and then the t densities.
 
-    The normal densities stand in for the others in a row that has a blank.
+    The normal densities stand in for the others in a row that has too many blanks to fill in.
     """
 
     name = "covariance"
@@ -61,6 +64,13 @@ class Covariance(Family[Products]):
     total_variance_share: float = 1e-3
     least_variance: float = 1e-5
     least_ridge: float = 1e-4
+    # A row's blanks are filled in, by so many steps, if they are at most this share of its columns,
+    # or only one. With more, the guesses would pass for more than is known.
+    imputed_share: float = 0.25
+    imputation_steps: int = 3
+    # A value that is more than so many spans from the middle of its limits counts as a blank. Even
+    # clipped, it would put the row where no training row was.
+    reach: float = 2.5
 
     @property
     def estimates(self) -> Sequence[tuple[int, ...]]:
@@ -85,7 +95,32 @@ class Covariance(Family[Products]):
 
     def student_t(self, scatter: Scatter, weights: ndarray, marginals: Normal) -> StudentT:
         limits, densities = Limits(self.low, self.high), self._densities(scatter, weights)
-        return StudentT(limits, densities, marginals, weights, self.degrees_of_freedom)
+        return StudentT(
+            limits,
+            self.reach,
+            densities,
+            marginals,
+            weights,
+            self.degrees_of_freedom,
+            partial(self._imputation, scatter),
+        )
+
+    def _imputation(self, scatter: Scatter) -> Imputation | None:
+        """By the covariance over all classes, since the row's class is not known."""
+        if not self.imputation_steps:
+            return None
+        width, total = len(self.features), scatter.total
+        ridge = self.total_variance_share + width / max(scatter.class_count.sum(), 1.0) ** 2
+        precision = np.linalg.inv(total + np.diag(ridge * total.diagonal() + self.least_variance))
+        scale = np.sqrt(precision.diagonal())
+        most_blanks = max(1, int(self.imputed_share * width))
+        unit_diagonal = precision / np.outer(scale, scale)
+        return Imputation(
+            scatter.grand_mean, scale, unit_diagonal, most_blanks, self.imputation_steps
+        )
+
+    def grown(self, factor: float) -> Self:
+        return replace(self, unit=self.unit * factor)
 
     def scatter(self, products: Products) -> Scatter:
         """A class without complete rows takes the overall mean."""
@@ -95,8 +130,8 @@ class Covariance(Family[Products]):
         mean = np.where(count[:, 0] > 0, scaled.sums / np.maximum(count[:, 0], TINY), grand_mean)
         scatter = scaled.products - count * mean[:, :, None] * mean[:, None, :]
         pooled = scatter.sum(axis=0) / max(n_rows - np.count_nonzero(count), 1.0)
-        mean_squares = scaled.products.sum(axis=0).diagonal() / max(n_rows, 1.0)
-        return Scatter(count, mean, scatter, pooled, np.maximum(mean_squares - grand_mean**2, 0))
+        total = scaled.products.sum(axis=0) / max(n_rows, TINY) - np.outer(grand_mean, grand_mean)
+        return Scatter(count, mean, scatter, pooled, grand_mean, total)
 
     def _scale_matrices(self, scatter: Scatter, shrinkage: tuple[float, float]) -> ndarray:
         """S for each class."""
@@ -104,7 +139,10 @@ class Covariance(Family[Products]):
         shrunk = (scatter.scatter + pooled_rows * scatter.pooled) / (
             scatter.class_count + pooled_rows
         )
-        floor = self.total_variance_share * scatter.total_variance + self.least_variance
+        floor = (
+            self.total_variance_share * np.maximum(scatter.total.diagonal(), 0)
+            + self.least_variance
+        )
         ridge = diagonal_rows / max(scatter.class_count.sum(), 1.0) + self.least_ridge
         return shrunk + ridge * np.diag(scatter.pooled.diagonal() + floor)
 
@@ -137,11 +175,17 @@ class Covariance(Family[Products]):
     def check(self) -> None:
         super().check()
         amounts = [amount for pair in (*self.shrinkage, self.marginal_shrinkage) for amount in pair]
-        amounts += [self.unit, self.degrees_of_freedom, self.least_variance, self.least_ridge]
-        check_amounts(self.total_variance_share, *amounts)
+        amounts += [
+            self.unit,
+            self.reach,
+            self.degrees_of_freedom,
+            self.least_variance,
+            self.least_ridge,
+        ]
+        check_amounts(self.total_variance_share, self.imputed_share, *amounts)
         low, high = (checked(limit, (len(self.features),)) for limit in (self.low, self.high))
         fits = len(low) <= MOST_COLUMNS and (low < high).all() and self.shrinkage and all(amounts)
-        if self.weights is None or not fits:
+        if self.weights is None or not fits or self.imputation_steps not in range(MOST_COLUMNS):
             raise ValueError("a group of measurements is out of range")
 
 
@@ -151,7 +195,7 @@ class CovarianceCandidate(Candidate):
     def scores_by_estimate(
         self, statistics: Products, class_count: ndarray, table: Table
     ) -> Iterator[ndarray]:
-        """Each t density stands alone here, and gives 0 for a row with a blank."""
+        """Each t density stands alone here, and gives 0 for a row with too many blanks."""
         family, n_classes = self.family, len(class_count)
         scatter, numbers = family.scatter(statistics), table.dense(family.features)
         marginals = family.marginals(scatter, np.ones(len(family.features)))

@@ -1,18 +1,20 @@
 """Numbers that are normally distributed within each class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels
+from naivete.data.numbers import Dense
 from naivete.data.table import Positions, Table
 from naivete.families.base import Description, Family, Smoothing, check_amounts
 from naivete.families.smoothing import ratios
 from naivete.kernels.moments import means_and_variances
+from naivete.statistics.base import checked
 from naivete.statistics.moments import Moments
-from naivete.terms.normal import Normal
+from naivete.terms.normal import Limits, Normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,10 @@ class Gaussian(Family[Moments]):
     name = "gaussian"
     ddof: float = 0.0
     var_smoothing: float = 0.0  # Added to every variance, as a share of the largest column's.
+
+    # In a tuned model, values are clipped to the range that tuning saw when they are scored.
+    low: ndarray | None = None
+    high: ndarray | None = None
 
     @classmethod
     def plain(cls, features: Positions, smoothing: Smoothing) -> list[Self]:
@@ -45,7 +51,15 @@ class Gaussian(Family[Moments]):
 
     def term(self, statistics: Moments, class_count: ndarray) -> Normal:
         mean, variance = self.parameters(statistics)
-        return Normal(self.features, mean, variance, class_count, self.weights)
+        limits = None if self.low is None or self.high is None else Limits(self.low, self.high)
+        return Normal(self.features, mean, variance, class_count, self.weights, limits)
+
+    def guarded(self, sample: Table) -> Self:
+        if not isinstance(numbers := sample.numbers(self.features), Dense):
+            return self  # Clipping would make a sparse matrix dense.
+        values = numbers.matrix()
+        low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+        return replace(self, low=np.nan_to_num(low), high=np.nan_to_num(high))
 
     def describe(self, statistics: Moments, index: int) -> Description:
         count, (_, variance) = statistics.count[:, index], self.parameters(statistics)
@@ -60,3 +74,6 @@ class Gaussian(Family[Moments]):
     def check(self) -> None:
         super().check()
         check_amounts(self.ddof, self.var_smoothing)
+        if self.low is not None or self.high is not None:
+            checked(self.low, (len(self.features),))
+            checked(self.high, (len(self.features),))

@@ -121,6 +121,9 @@ class Histogram(Family[Counts]):
     def candidate(self, rows: TuningRows) -> Candidate:
         return _HistogramCandidate(self, rows)
 
+    def grown(self, factor: float) -> Self:
+        return replace(self, alpha=self.alpha * factor)
+
     def check(self) -> None:
         super().check()
         check_amounts(self.alpha, *self.bandwidths)
@@ -139,14 +142,28 @@ class _HistogramCandidate(Candidate):
     def __init__(self, plain: Histogram, rows: TuningRows) -> None:
         self._values = {feature: rows.table.numbers_in(feature) for feature in plain.features}
         self._sorted = {feature: _sorted_values(own) for feature, own in self._values.items()}
-        self._edges = {f: quantile_edges(own, MOST_BINS) for f, own in self._sorted.items()}
+        self._edges = {
+            f: quantile_edges(own, MOST_BINS, end_values_apart=True)
+            for f, own in self._sorted.items()
+        }
         family = replace(
-            plain,
-            edges=list(self._edges.values()),
-            spikes=list(map(spikes_of, self._sorted.values(), self._edges.values())),
-            weights=np.ones(len(plain.estimates)),
+            plain, edges=list(self._edges.values()), weights=np.ones(len(plain.estimates))
         )
-        super().__init__(family, rows)
+        counts = family.count(rows.table, rows.labels)
+        spikes = [
+            spikes_of(ordered, edges, counts.table(index)[:, FIRST_SLOT:] / rows.unit)
+            for index, (ordered, edges) in enumerate(zip(self._sorted.values(), family.edges))
+        ]
+        super().__init__(replace(family, spikes=spikes), rows)
+
+    def scores_by_estimate(
+        self, statistics: Counts, class_count: ndarray, table: Table
+    ) -> Iterator[ndarray]:
+        family = self.family
+        for index, cells in enumerate(statistics.partition.cells(table)):
+            for bandwidth in family.bandwidths:
+                counts = statistics.table(index) @ family.smoother(index, bandwidth)
+                yield log_lifts(counts, class_count, family.alpha).T[cells]
 
     def is_too_sparse(self, statistics: Counts) -> bool:
         return statistics.array.size > self.rows.table.n_rows
@@ -162,7 +179,7 @@ class _HistogramCandidate(Candidate):
 
     def levels(self, feature: int) -> Levels:
         n_rows, ordered = self.rows.table.n_rows, self._sorted[feature]
-        n_cells = n_rows / len(self.rows.labels.classes) / _ROWS_PER_GROUP_CELL
+        n_cells = self.rows.n_independent / len(self.rows.labels.classes) / _ROWS_PER_GROUP_CELL
         n_bins = int(np.clip(np.sqrt(n_cells), _FEWEST_GROUP_BINS, _MOST_GROUP_BINS))
         return Levels(quantile_edges(ordered, n_bins), has_blank=len(ordered) < n_rows)
 

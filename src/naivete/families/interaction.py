@@ -10,9 +10,9 @@ as an edge does in tree-augmented Naive Bayes (Friedman, Geiger and Goldszmidt, 
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
@@ -84,6 +84,9 @@ class Interaction(Family[Counts]):
         cells = counts.table(index)[:, 1:].reshape(len(counts.array), -1, n_last)
         rows, columns = cells.sum(axis=2, keepdims=True), cells.sum(axis=1, keepdims=True)
         return _TwoWayTable(cells, rows, columns, columns.sum(axis=2, keepdims=True))
+
+    def grown(self, factor: float) -> Self:
+        return replace(self, alpha=self.alpha * factor)
 
     def check(self) -> None:
         super().check()

@@ -101,6 +101,9 @@ class Text(Family[WordCounts]):
         family = replace(self, ngrams=_LONGEST_NGRAM, binary=True, forms=forms, length_power=0.5)
         return _TextCandidate(replace(family, weights=np.ones(len(family.estimates))), rows)
 
+    def grown(self, factor: float) -> Self:
+        return replace(self, alpha=self.alpha * factor)
+
     def check(self) -> None:
         super().check()
         check_amounts(self.alpha, self.length_power, *(multiple for _, multiple in self.forms))
@@ -113,6 +116,13 @@ class _TextCandidate(Candidate):
     family: Text
     is_calibrated = False
     needs_every_row = True
+
+    def scores_by_estimate(
+        self, statistics: WordCounts, class_count: ndarray, table: Table
+    ) -> Iterator[ndarray]:
+        for only_one in np.eye(len(self.family.estimates)):
+            term = replace(self.family, weights=only_one).term(statistics, class_count)
+            yield term.scores(table, len(class_count))
 
     def held_out(self, statistics: WordCounts, n_rows: int) -> Iterator[HeldOut]:
         table, labels = self.rows.table.slice(0, n_rows), self.rows.labels

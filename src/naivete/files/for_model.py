@@ -21,8 +21,10 @@ def reader_for(model: Model, paths: Any, options: Options, every_row: bool = Fal
         map(schema.heading, range(len(schema.columns))) if is_unnamed else schema.columns
     )
     used = [columns[column] for column in schema.used]
+    # Only cross-validation, which has labels, needs a group.
+    kinds = ["ignore" if kind == "group" and every_row else kind for kind in schema.kinds]
     expected = Expected(
-        kinds=dict(zip(columns, schema.kinds)),
+        kinds=dict(zip(columns, kinds)),
         values={columns[f]: own for f, own in model.categories().items() if f < len(columns)},
         styles=origin.styles,
         blank_marks=schema.blank_marks,
@@ -38,7 +40,7 @@ def reader_for(model: Model, paths: Any, options: Options, every_row: bool = Fal
     if every_row and (by_place or "no header" in reader.files[0].notes):
         _check_places(reader, model, by_place)
     if by_place and len(reader.names) >= len(columns):
-        for name, kind in zip(reader.names, schema.kinds):
+        for name, kind in zip(reader.names, kinds):
             reader.want(name, kind)
         return reader
     found = positions_of(map(str, used), reader.names)

@@ -1,7 +1,6 @@
-"""How good a model is: on given rows, or by stratified cross-validation."""
+"""How good a model is: on given rows, or by cross-validation."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +9,9 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels, as_classes
-from naivete.data.table import SkippedCells, Table
+from naivete.data.table import Name, SkippedCells, Table
 from naivete.errors import InputError, counted
+from naivete.insight.folds import ByTime, folds_for
 from naivete.insight.metrics import Measures
 from naivete.insight.plots import plots
 from naivete.insight.summary import limited
@@ -21,7 +21,7 @@ from naivete.model.model import Model
 from naivete.model.scorer import Scorer
 from naivete.model.settings import Settings
 from naivete.training.fit import train, warn_of_unlabelled
-from naivete.training.source import Batch, Batched
+from naivete.training.source import Batched
 
 MOST_CLASSES = 5_000  # The confusion matrix holds their square.
 _SCORES_AT_ONCE = 2**22
@@ -122,7 +122,9 @@ def evaluate_fairly(model: Model, source: Batched) -> Evaluation:
     return evaluation
 
 
-def cross_validate(source: Batched, settings: Settings, folds: int, like: Any = None) -> Evaluation:
+def cross_validate(
+    source: Batched, settings: Settings, folds: int, like: Any = None, time: Name | None = None
+) -> Evaluation:
     """Every fold is planned and tuned afresh, without its held-out rows."""
     classes, rows = _classes_and_rows(source)
     if not 2 <= folds <= rows:
@@ -131,15 +133,16 @@ def cross_validate(source: Batched, settings: Settings, folds: int, like: Any = 
         )
     prior_of(settings.priors, classes, np.ones(len(classes)), closed=True)
     cost_matrix(settings.costs, classes, closed=True)
-    measures, seed = Measures(_few_enough(classes), settings.costs), settings.seed
-    models = [
-        train(_Without(source, folds, fold, seed), settings, like, closed=False)
-        for fold in range(folds)
-    ]
-    for table, labels, fold_of_row in _with_folds(source, folds, seed):
-        for fold, model in enumerate(models):
+    measures = Measures(_few_enough(classes), settings.costs)
+    split = folds_for(source, settings, folds) if time is None else ByTime(source, folds, time)
+    models = {
+        fold: train(split.training_rows(fold), settings, like, closed=False)
+        for fold in split.tested
+    }
+    for table, labels, fold_of_row in split.batches():
+        for fold, model in models.items():
             _measure(model, table, labels, fold_of_row == fold, measures, SkippedCells())
-    return Evaluation(measures, f"Stratified {folds}-fold cross-validation")
+    return Evaluation(measures, split.method)
 
 
 def _classes_and_rows(source: Batched) -> tuple[tuple[Any, ...], int]:
@@ -161,32 +164,6 @@ def _few_enough(classes: tuple[Any, ...]) -> tuple[Any, ...]:
             f"There are {len(classes):,} classes, and evaluation's limit is {MOST_CLASSES:,}."
         )
     return classes
-
-
-def _with_folds(source: Batched, folds: int, seed: int) -> Iterator[tuple[Table, Labels, ndarray]]:
-    """Deal each class's rows out to the folds in turn, in a seeded order; -1 if left out."""
-    random, turns = np.random.default_rng(seed), Counter[Any]()
-    for table, labels in source.batches():
-        order = random.permutation(table.n_rows)
-        order = order[np.argsort(labels.codes[order], kind="stable")]
-        sizes = np.bincount(labels.codes + 1, minlength=len(labels.classes) + 1)
-        fold_of_row, start = np.full(table.n_rows, -1), sizes[0]
-        for label, size in zip(labels.classes, sizes[1:]):
-            turn = turns.setdefault(label, start)
-            fold_of_row[order[start : start + size]] = (turn + np.arange(size)) % folds
-            turns[label], start = turn + size, start + size
-        yield table, labels, fold_of_row
-
-
-class _Without(Batched):
-    def __init__(self, source: Batched, folds: int, fold: int, seed: int) -> None:
-        self.source, self.folds, self.held_out, self.seed = source, folds, fold, seed
-        self.origin, self.declared = source.origin, source.declared
-        self.blank_marks = source.blank_marks
-
-    def batches(self) -> Iterator[Batch]:
-        for table, labels, fold_of_row in _with_folds(self.source, self.folds, self.seed):
-            yield table, labels.without(fold_of_row == self.held_out)._replace(unlabelled=0)
 
 
 def _measure(

@@ -50,7 +50,7 @@ def sum_products(
         row[j] = 0.0
     for top in range(0, len(classes), WIDE):
         rows = min(WIDE, len(classes) - top)
-        _read_scaled(layout, top, rows, low, high, tile)
+        _read_scaled(layout, top, rows, low, high, math.inf, tile)
         for i in range(rows):
             is_complete = tile[len(layout) * WIDE + i]
             if classes[top + i] < 0 or not is_complete:
@@ -70,16 +70,20 @@ def score_complete_rows(
     layout: ndarray,
     low: ndarray,
     high: ndarray,
+    reach: float,
     densities: Densities,
     scores: ndarray,
     incomplete: ndarray,
 ) -> int:
-    """Rows with a blank get nothing. They are listed in `incomplete`, and their number returned."""
+    """Rows with a blank get nothing. They are listed in `incomplete`, and their number returned.
+
+    A value counts as blank if, once scaled, it is farther than `reach` from 1/2.
+    """
     tile, distances = scratch(TILE_SIZE), scratch(WIDE)
     width, n_classes, n_incomplete = len(layout), scores.shape[1], 0
     for top in range(0, len(scores), WIDE):
         rows = min(WIDE, len(scores) - top)
-        _read_scaled(layout, top, rows, low, high, tile)
+        _read_scaled(layout, top, rows, low, high, reach, tile)
         for i in range(rows):
             if not tile[width * WIDE + i]:
                 incomplete[n_incomplete] = top + i
@@ -110,7 +114,7 @@ def _one_plus_distances(
 
 @helper
 def _read_scaled(
-    layout: ndarray, top: int, rows: int, low: ndarray, high: ndarray, tile: ndarray
+    layout: ndarray, top: int, rows: int, low: ndarray, high: ndarray, reach: float, tile: ndarray
 ) -> None:
     """Values from 0 to 1, and then a column that is 1 for a complete row and else 0."""
     read_columns(layout, top, rows, 0, len(layout), tile)
@@ -118,6 +122,6 @@ def _read_scaled(
     for j in range(len(layout)):
         prefetch_next_tile(layout, top, 0, len(layout), j, len(layout))
         z = (load(tile, j * WIDE, WIDE) - low[j]) * (1 / (high[j] - low[j]))
-        is_complete *= z == z
+        is_complete *= (z - 0.5) * (z - 0.5) <= reach * reach
         store(tile, j * WIDE, where(z > 1.0, 1.0, maximum(z, 0.0)) + 0.0)
     store(tile, len(layout) * WIDE, is_complete)

@@ -61,7 +61,7 @@ def common_plan(mine: Plan, theirs: Plan) -> Plan:
         _refuse("their alpha or ddof differ")
     ours, others = _verdicts(mine), _verdicts(theirs)
     for plan, own, other in ((mine, ours, others), (theirs, others, ours)):
-        lacking = [name for name in other if name not in own and other[name].kind != "ignore"]
+        lacking = [name for name in other if name not in own and not other[name].reason]
         if lacking and not plan.schema.growing:
             _refuse(f"only one has the column {shown(lacking[0])}")
     common = dict(ours)

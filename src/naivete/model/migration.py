@@ -53,6 +53,7 @@ def _tuning(tuning: State) -> State:
         "best_estimates": tuning["leads"],
         "correlation": tuning["overlap"],
         "trust_power": 4.0,
+        "total_count": None,
     }
 
 
@@ -61,7 +62,7 @@ def _unchanged(name: str, fields: State, statistics: Any) -> _Block:
 
 
 def _gaussian(name: str, fields: State, statistics: Any) -> _Block:
-    fields["var_smoothing"] = fields.pop("floor")
+    fields |= {"var_smoothing": fields.pop("floor"), "low": None, "high": None}
     return name, fields, statistics
 
 
@@ -89,6 +90,9 @@ def _joint(name: str, fields: State, statistics: Any) -> _Block:
         "total_variance_share": 1e-3,
         "least_variance": 1e-5,
         "least_ridge": 1e-4,
+        "imputed_share": 0.0,
+        "imputation_steps": 0,
+        "reach": 1e200,  # Every value was clipped, however far out.
     }
     return "covariance", fields, statistics
 

@@ -175,7 +175,7 @@ class Model:
         families: Sequence[Any] = plan.families
         offset = None
         if plan.tuning is not None:
-            trust = 1.0
+            families, trust = plan.families_for(tally.class_count.sum()), 1.0
             if asked is not None and not asked.issuperset(plan.schema.used):
                 features = set(plan.schema.features_of(asked))
                 families, trust = (

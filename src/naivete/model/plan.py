@@ -1,5 +1,6 @@
 """The plan: what is counted, and how far each count is trusted."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +15,9 @@ from naivete.model.encoding import fields_of
 from naivete.model.tuning import Tuning
 
 Families = tuple[Family[Any], ...]
+_STEPS_PER_DOUBLING = (
+    8  # Smoothing grows in steps of 9%, so that few updates must make new families.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,7 @@ class Plan:
     families: Families
     smoothing: Smoothing
     tuning: Tuning | None = None
-    why_plain: str = ""  # If tuning was asked for.
+    why_plain: str = ""  # Only models of format 1 stayed plain when tuning was asked for.
 
     @classmethod
     def plain(cls, schema: Schema, smoothing: Smoothing) -> "Plan":
@@ -50,6 +54,24 @@ class Plan:
     @cached_property
     def workload(self) -> Workload:
         return Workload.of(self.families)
+
+    def families_for(self, total_count: float) -> Families:
+        """With their smoothing kept in proportion, once the rows outnumber those of tuning."""
+        if (
+            self.tuning is None
+            or not self.tuning.total_count
+            or total_count <= self.tuning.total_count
+        ):
+            return self.families
+        step = int(math.log2(total_count / self.tuning.total_count) * _STEPS_PER_DOUBLING)
+        if (families := self._grown.get(step)) is None:
+            factor = 2 ** (step / _STEPS_PER_DOUBLING)
+            families = self._grown[step] = tuple(family.grown(factor) for family in self.families)
+        return families
+
+    @cached_property
+    def _grown(self) -> dict[int, Families]:
+        return {0: self.families}
 
     def description(self) -> str:
         if self.tuning is not None:

@@ -24,6 +24,7 @@ class Tuning:
     # Trust in the tuned weights falls fast as columns go missing: to about 2/3 without a tenth of
     # the evidence. The power was chosen on questions about the benchmark tables.
     trust_power: float = 4.0
+    total_count: float | None = None  # The weight of all the rows at the fit that tuned it.
 
     def offset(self, classes: Sequence[Any]) -> ndarray:
         return np.array([self.offsets.get(label, 0.0) for label in classes], np.float64)
@@ -57,7 +58,7 @@ class Tuning:
 
     def check(self, families: Sequence[Family[Any]], n_features: int) -> None:
         n_best = len(self.best_estimates)
-        check_amounts(self.trust_power)
+        check_amounts(self.trust_power, self.total_count or 0)
         checked(self.feature_shares, (n_features,))
         checked(self.solo_weights, weights_of(families).shape)
         checked(self.best_estimates, (n_best,), np.int64)

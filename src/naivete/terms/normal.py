@@ -73,7 +73,11 @@ class Normal(Term):
     def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
         numbers = table.numbers(self.features)
         if self.limits is not None:
-            numbers = Dense.of_matrix(np.clip(numbers.matrix(), self.limits.low, self.limits.high))
+            values = numbers.matrix()  # An infinite value stays, to be refused.
+            np.clip(
+                values, self.limits.low, self.limits.high, out=values, where=np.isfinite(values)
+            )
+            numbers = Dense.of_matrix(values)
         if isinstance(numbers, Dense):
             valid = kernels.score_dense(
                 numbers.layout, self._densities, self._ranges, scores, shared

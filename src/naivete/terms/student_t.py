@@ -1,6 +1,7 @@
 """Evidence from multivariate Student's t densities over several measurements."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
@@ -10,6 +11,7 @@ from naivete.data.table import Table
 from naivete.kernels.covariance import Densities, score_complete_rows
 from naivete.kernels.tolerances import TINY
 from naivete.terms.base import Examples, Term, commonest_classes
+from naivete.terms.imputation import Imputation
 from naivete.terms.normal import Limits, Normal
 
 _EXAMPLE_CLASSES, _EXAMPLES_A_CLASS = 30, 16  # Enough to rank the terms' importances.
@@ -18,21 +20,29 @@ _EXAMPLE_CLASSES, _EXAMPLES_A_CLASS = 30, 16  # Enough to rank the terms' import
 class StudentT(Term):
     """A weighted sum of log densities, each with a mean and a scale matrix for every class.
 
-    `kernels.covariance` gives the formula. In a row with a blank, the `marginals` stand in: one
-    normal density for each feature.
+    `kernels.covariance` gives the formula. Values are scaled so that the limits are 0 and 1, and
+    one that is then farther than `reach` from 1/2 counts as a blank. A row's few blanks are filled
+    in by the imputation, which is made only when it is first needed. Where they are more, the
+    `marginals` stand in: one normal density for each feature.
     """
 
     def __init__(
         self,
         limits: Limits,
+        reach: float,
         densities: Densities,
         marginals: Normal,
         weights: ndarray,
         degrees_of_freedom: float,
+        make_imputation: Callable[[], Imputation | None],
     ) -> None:
         self.features, self.limits, self.densities = marginals.features, limits, densities
-        self.marginals, self.weights = marginals, weights
-        self.degrees_of_freedom = degrees_of_freedom
+        self.reach, self.marginals, self.weights = reach, marginals, weights
+        self.degrees_of_freedom, self._make_imputation = degrees_of_freedom, make_imputation
+
+    @cached_property
+    def imputation(self) -> Imputation | None:
+        return self._make_imputation()
 
     @property
     def members(self) -> Sequence[tuple[int, ...]]:
@@ -41,14 +51,30 @@ class StudentT(Term):
     def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
         numbers = table.quietly().dense(self.features)  # Each column's own term reports bad cells.
         if (incomplete := self.add_densities(numbers, scores)).size:
-            columns = [numbers.column(j)[incomplete] for j in range(len(self.features))]
-            scores[incomplete] += self.marginals.scores_at(np.array(columns, np.float64).T)
+            scores[incomplete] += self.marginals.scores_at(_values_in(numbers, incomplete))
 
     def add_densities(self, numbers: Dense, scores: ndarray) -> ndarray:
-        """Returns the rows that have a blank, and so get nothing."""
+        """Returns the rows that have too many blanks, and so get nothing."""
+        incomplete = self._add_to_complete_rows(numbers, scores)
+        if not incomplete.size or self.imputation is None:
+            return incomplete
+        (low, high), values = self.limits, _values_in(numbers, incomplete)
+        scaled = (values - low) / (high - low)
+        scaled = np.where(abs(scaled - 0.5) <= self.reach, scaled.clip(0, 1), np.nan)
+        has_few = np.isnan(scaled).sum(axis=1) <= self.imputation.most_blanks
+        scaled = self.imputation.filled(scaled[has_few]).clip(0, 1)
+        filled = Dense.of_matrix(low + scaled * (high - low))
+        their_scores = np.zeros((len(scaled), scores.shape[1]))
+        self._add_to_complete_rows(filled, their_scores)
+        scores[incomplete[has_few]] += their_scores
+        return incomplete[~has_few]
+
+    def _add_to_complete_rows(self, numbers: Dense, scores: ndarray) -> ndarray:
         low, high = self.limits
         incomplete = np.empty(len(scores), np.int64)
-        count = score_complete_rows(numbers.layout, low, high, self.densities, scores, incomplete)
+        count = score_complete_rows(
+            numbers.layout, low, high, self.reach, self.densities, scores, incomplete
+        )
         return incomplete[:count]
 
     def split(self) -> Sequence[Term]:
@@ -79,8 +105,12 @@ class StudentT(Term):
         return np.repeat(class_count[common], _EXAMPLES_A_CLASS), values
 
 
+def _values_in(numbers: Dense, rows: ndarray) -> ndarray:
+    return np.array([numbers.column(j)[rows] for j in range(len(numbers.layout))], np.float64).T
+
+
 class Dependence(Term):
-    """What a StudentT says beyond its marginals: their difference, or 0 in a row with a blank."""
+    """What a StudentT says beyond its marginals: their difference, or 0 where they stand in."""
 
     def __init__(self, joint: StudentT) -> None:
         self.joint, self.features = joint, joint.features

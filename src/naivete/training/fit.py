@@ -30,6 +30,10 @@ def train(
         raise InputError(
             "No row has both a label and a weight above zero, so there is nothing to learn."
         )
+    if like is None and plan.tuning is not None:
+        plan = replace(
+            plan, tuning=replace(plan.tuning, total_count=float(tally.class_count.sum()))
+        )
     model = Model(plan, tally, settings, source.origin)
     model.check_decisions(tally.classes, tally.class_count, closed)
     model.name_priors()

@@ -7,16 +7,21 @@ from dataclasses import replace
 from functools import partial
 
 from naivete.data.inference import (
+    DECIDING_ROWS,
     UNDECIDED,
+    Verdict,
     declared_by_position,
     infer_schema,
     schema_of,
+    value_counts,
     verdicts_of,
 )
-from naivete.data.kinds import IDENTIFIER
+from naivete.data.kinds import COUNTER, IDENTIFIER
 from naivete.data.names import positions_of
 from naivete.data.schema import Schema
 from naivete.data.table import Table
+from naivete.data.values import is_number
+from naivete.entities.finding import check_groups
 from naivete.errors import InputError, listed, warn
 from naivete.families.base import Smoothing
 from naivete.model.growth import NO_BINS
@@ -25,9 +30,10 @@ from naivete.model.settings import Settings
 from naivete.model.tally import Tally
 from naivete.training.counting import SourceCounter
 from naivete.training.source import Source
-from naivete.tuning.sample import Sample, sample_size
-from naivete.tuning.tuner import LEAST_ROWS, TOO_FEW, tune
+from naivete.tuning.sample import MOST_ROWS, Sample, sample_size
+from naivete.tuning.tuner import tune
 
+_RECURRING = 0.1  # An id whose rows are repeats more often than this has something to tell.
 _SKIMMED_EXCESS = 1.5  # A skim gives only about the rows that it is asked for.
 _LEAST_SKIMMED = 500  # Rows of each class. A rarer class needs all of its rows found.
 
@@ -42,13 +48,9 @@ def choose_plan(source: Source, settings: Settings, growing: bool, counter: Sour
             "at least one row, and one column besides the labels."
         )
     declared = _declared(source, settings, table, growing)
-    schema = replace(
-        _schema(source, table, declared), blank_marks=source.blank_marks, growing=growing
-    )
-    plan = Plan.plain(schema, Smoothing(float(settings.alpha), float(settings.ddof)))
     tuning = settings.tune and not growing
-    if tuning and (source.n_rows or LEAST_ROWS) < LEAST_ROWS:
-        plan, tuning = replace(plan, why_plain=TOO_FEW), False
+    schema = replace(_schema(source, table, declared, exact=not tuning), growing=growing)
+    plan = Plan.plain(schema, Smoothing(float(settings.alpha), float(settings.ddof)))
     if not tuning and plan.histogram is None:
         return plan
     count_all = partial(counter.count, schema)
@@ -63,14 +65,47 @@ def choose_plan(source: Source, settings: Settings, growing: bool, counter: Sour
         raise
 
 
-def _schema(source: Source, first_rows: Table, declared: Mapping[int, str]) -> Schema:
-    schema = infer_schema(first_rows, declared)
+def schema_for(source: Source, settings: Settings) -> Schema:
+    """The schema that training would start from."""
+    table = source.first()
+    return _schema(source, table, _declared(source, settings, table, False), not settings.tune)
+
+
+def _schema(source: Source, first_rows: Table, declared: Mapping[int, str], exact: bool) -> Schema:
+    schema = infer_schema(first_rows, declared, exact)
     if schema.always_blank:
-        schema = source.fold(lambda rows, _: infer_schema(rows, declared), _first_decided)
-    identifiers = [schema.columns[at] for at, why in schema.ignored.items() if why == IDENTIFIER]
-    if identifiers:
-        warn(f"Ignored as identifiers: {listed(identifiers)}. Declare a kind to use one anyway.")
-    return replace(schema, columns=first_rows.names)
+        schema = source.fold(lambda rows, _: infer_schema(rows, declared, exact), _first_decided)
+    schema = replace(schema, columns=first_rows.names, blank_marks=source.blank_marks)
+    check_groups(schema)
+    if first_rows.n_rows >= DECIDING_ROWS:
+        schema = _with_recurring_ids(source, schema)
+    for reason, noun in ((IDENTIFIER, "identifiers"), (COUNTER, "row counters")):
+        if names := [schema.columns[at] for at, why in schema.ignored.items() if why == reason]:
+            warn(f"Ignored as {noun}: {listed(names)}. Declare a kind to use one anyway.")
+    return schema
+
+
+def _with_recurring_ids(source: Source, schema: Schema) -> Schema:
+    """A long table that is sorted by month shows each store only once in its first rows.
+
+    So a column that was ignored for never repeating is looked at again, all over the source.
+    """
+    suspects = {at: why for at, why in schema.ignored.items() if why in (IDENTIFIER, COUNTER)}
+    if not suspects:
+        return schema
+    kinds = tuple("categorical" if at in suspects else "ignore" for at in range(len(schema.kinds)))
+    sample = _sample(source, replace(schema, kinds=kinds, ignored={}), MOST_ROWS, seed=0)
+    if not sample.seen:
+        return schema
+    table, verdicts = sample.rows()[0], verdicts_of(schema)
+    for column, reason in suspects.items():
+        counts = value_counts(table.column(column))
+        share_repeated = 1 - len(counts) / max(sum(counts.values()), 1)
+        # A sample meets only some of a value's other rows.
+        if share_repeated > _RECURRING * table.n_rows / sample.seen.total():
+            are_numbers = reason == COUNTER or all(map(is_number, counts))
+            verdicts[column] = Verdict("gaussian" if are_numbers else "categorical")
+    return replace(schema_of(schema.columns, verdicts), blank_marks=schema.blank_marks)
 
 
 def _first_decided(earlier: Schema, later: Schema) -> Schema:

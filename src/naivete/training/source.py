@@ -30,7 +30,6 @@ def rows_per_batch(n_columns: int) -> int:
 
 class Source(ABC):
     origin = Origin()
-    n_rows: int | None = None  # Where that is known without reading.
     declared: Mapping[Any, str] = {}  # Kinds that the source itself gives.
     blank_marks: tuple[str, ...] = ()  # The user's, which the source has applied already.
     threads: int | None = None  # For each batch, where the source runs several at once.
@@ -69,7 +68,7 @@ class Batched(Source):
 class InMemory(Batched):
     def __init__(self, X: Any, y: Any, weights: Any = None) -> None:
         table = as_table(X)
-        self.batch, self.n_rows = labelled(table, y, weights), table.n_rows
+        self.batch = labelled(table, y, weights)
         if is_name(y):
             self.origin = origin_of(table, y, weights)
 

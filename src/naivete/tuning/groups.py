@@ -5,7 +5,7 @@ takes in the significant ones, and fits all weights again. The groups that keep 
 proposed with each further column.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.labels import Labels
 from naivete.data.table import compact
-from naivete.families.candidate import Candidate, TuningRows
+from naivete.families.candidate import Candidate, HeldOut, TuningRows, cross_validate
 from naivete.families.interaction import Interaction
 from naivete.kernels.interactions import MOST_CELLS, NO_LEVEL, TestRows, score_test
 from naivete.kernels.threads import for_each_chunk
@@ -89,10 +90,10 @@ class GroupSearch:
     """`searched` has every feature that may join a group, and no groups yet."""
 
     def __init__(self, searched: Interaction, rows: TuningRows, solver: Solver) -> None:
-        self.searched, self.labels = searched, rows.labels
+        self.searched, self.rows, self.labels = searched, rows, rows.labels
         self.solver, self.validation = solver, solver.validation
         self.n_columns = len(searched.features)
-        self.most_cells = min(MOST_CELLS, rows.table.n_rows / _ROWS_PER_CELL)
+        self.most_cells = min(MOST_CELLS, rows.n_independent / _ROWS_PER_CELL)
         # The single columns come first. A group's cells are its levels, so that it can grow.
         self.groups = [_Group((j,), own.size) for j, own in enumerate(searched.partition.levels)]
         self.levels = np.empty((self.n_columns + MOST_GROUPS, rows.table.n_rows), np.int32)
@@ -136,9 +137,25 @@ class GroupSearch:
 
     def score_test(self, proposals: Sequence[_Proposal]) -> Derivatives:
         """The loss's derivatives in the weight that each proposal's table would have."""
+        folds, weights = self.rows.folds, self.labels.row_weights()
+        if folds is None:
+            found = self._try(
+                proposals, weights, self._test_rows(np.arange(self.validation.n_rows))
+            )
+        else:  # Each fold's rows are tried on a table that is counted without any of them.
+            found = np.zeros((len(proposals), 2))
+            for fold in range(folds.max() + 1):
+                test = self._test_rows(np.flatnonzero(folds[: self.validation.n_rows] == fold))
+                found += self._try(proposals, weights * (folds != fold), test)
+        return Derivatives(found[:, 0], np.maximum(found[:, 1], 0))
+
+    def _try(self, proposals: Sequence[_Proposal], weights: ndarray, test: TestRows) -> ndarray:
         pairs, n_levels = np.array(proposals), np.array([group.n_cells for group in self.groups])
-        test, found = self._test_rows(), np.empty((len(proposals), 2))
-        classes, weights, alpha = self.labels.codes, self.labels.row_weights(), self.searched.alpha
+        classes, alpha, found = (
+            self.labels.codes,
+            self.searched.alpha,
+            np.empty((len(proposals), 2)),
+        )
 
         def fill(some: slice) -> None:
             work = np.empty((2, MOST_CELLS + 3, self.validation.n_classes))
@@ -148,10 +165,10 @@ class GroupSearch:
 
         cost = self.levels.shape[1] + _LOGS_COST * len(test.rivals)
         for_each_chunk(fill, len(pairs), cost, self.validation.threads)
-        return Derivatives(found[:, 0], np.maximum(found[:, 1], 0))
+        return found
 
-    def _test_rows(self) -> TestRows:
-        """A systematic sample of rows, in proportion to their chance of a mistake.
+    def _test_rows(self, among: ndarray) -> TestRows:
+        """A systematic sample of those rows, in proportion to their chance of a mistake.
 
         Rows that the model is sure of add almost nothing to a gradient. Each drawn row is weighted
         by the inverse of its chance of being drawn (Horvitz and Thompson, 1952).
@@ -159,7 +176,7 @@ class GroupSearch:
         validation, probabilities = self.validation, self.solver.loss.probabilities
         error = probabilities.sum(axis=0) * validation.sample_weight
         inclusion = np.minimum(error * (_TEST_ROWS / max(error.sum(), TINY)), 1)
-        rows = np.flatnonzero(np.diff(np.floor(inclusion.cumsum() + 0.5), prepend=0))
+        rows = among[np.diff(np.floor(inclusion[among].cumsum() + 0.5), prepend=0) > 0]
         theirs = probabilities[:, rows].T
         at, rivals = np.nonzero(theirs >= _LEAST_RIVAL * theirs.max(axis=1, keepdims=True))
         return TestRows(
@@ -201,13 +218,9 @@ class GroupSearch:
     def _add_groups(self, chosen: Sequence[_Proposal]) -> ndarray:
         """Count their tables, and return the validation set's numbers for them."""
         columns = [(*self.groups[group].columns, column) for group, column in chosen]
-        family, n_rows = replace(self.searched, groups=columns), self.validation.n_rows
+        family = replace(self.searched, groups=columns, weights=np.ones(len(columns)))
         cells = family.partition.cells_at(self.levels)
-        counts = Counts.of(family.partition, cells, self.labels)
-        held_out = family.leave_one_out(
-            counts, cells[:, :n_rows], self.labels.take(slice(0, n_rows))
-        )
-        estimates = self.validation.add(held_out)
+        estimates = self.validation.add(self._held_out(family, cells))
         for own_columns, shape, own_cells, estimate in zip(
             columns, family.partition.shapes, cells, estimates.tolist()
         ):
@@ -216,6 +229,23 @@ class GroupSearch:
             )
             self.groups.append(_Group(own_columns, int(np.prod(shape)), estimate))
         return estimates
+
+    def _held_out(self, family: Interaction, cells: ndarray) -> Iterator[HeldOut]:
+        partition, n_rows = family.partition, self.validation.n_rows
+        if self.rows.folds is None:
+            counts, labels = (
+                Counts.of(partition, cells, self.labels),
+                self.labels.take(slice(0, n_rows)),
+            )
+            return family.leave_one_out(counts, cells[:, :n_rows], labels)
+
+        def score(training: Labels, held: ndarray) -> Iterator[ndarray]:
+            evidence = family.term(
+                Counts.of(partition, cells, training), training.class_count()
+            ).evidence
+            return (evidence.T[start + own[held]] for start, own in zip(partition.starts, cells))
+
+        return cross_validate(score, len(cells), self.rows, n_rows)
 
     def _found(self) -> FoundGroups | None:
         """The kept groups, in a family that has only their features."""

@@ -17,6 +17,10 @@ _MOST_INCOMPLETE = 0.1  # The share of rows that may have a blank, and so teach 
 _ROWS_PER_CLIPPED = 500  # One value in so many is clipped at each end, and at least the last.
 
 
+def most_columns(n_classes: int) -> int:
+    return min(MOST_COLUMNS, int(np.sqrt(_MOST_NUMBERS / n_classes)))
+
+
 def most_estimates(n_numeric_columns: int) -> int:
     """One normal density for each column, and the t densities."""
     return min(MOST_COLUMNS, n_numeric_columns) + len(Covariance.shrinkage)
@@ -26,7 +30,7 @@ def covariance_candidate(
     ranked: Iterable[tuple[int, Candidate]], rows: TuningRows
 ) -> CovarianceCandidate | None:
     """Over the strongest features that are measurements and seldom blank, if there are two."""
-    most = min(MOST_COLUMNS, int(np.sqrt(_MOST_NUMBERS / len(rows.labels.classes))))
+    most = most_columns(len(rows.labels.classes))
     limits, incomplete = dict[int, tuple[float, float]](), np.zeros(rows.table.n_rows, bool)
     for feature, candidate in ranked:
         if len(limits) == most:

@@ -1,19 +1,19 @@
 """Prepare for questions that name only some columns. `model.tuning` uses the result."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from naivete.families.candidate import Candidate
 from naivete.kernels.tolerances import TINY
+from naivete.tuning.columns import SingleColumns
 from naivete.tuning.solver import Solver
 from naivete.tuning.validation import ValidationSet
 
 _MOST_CORRELATED = 200  # Columns whose correlations are kept: 40,000 numbers in the model.
 _MARGINS, _FEWEST_ROWS = 4000, 100  # Enough of each estimate to rank it and to correlate it.
 _LEAST_Z = 1.0  # An estimate below one standard error shows no sign of signal.
+_ROWS_TO_TEST = 30  # In fewer, even real signal shows no sign, so every column is believed.
 _L2 = 1.0  # A standard normal prior on each weight.
 _LARGEST_SCORE = 30.0  # Its exponential stays finite, and it is a certain mistake already.
 
@@ -26,19 +26,18 @@ class Solo(NamedTuple):
     correlation: ndarray
 
 
-def solo_estimates(
-    validation: ValidationSet, singles: Sequence[tuple[Candidate, ndarray]], z_scores: ndarray
-) -> Solo:
+def solo_estimates(validation: ValidationSet, columns: SingleColumns) -> Solo:
     """Each calibrated column's best estimate gets weight 1. Other families are fitted alone."""
     weights, best = np.zeros(validation.capacity), dict[tuple[int, ...], tuple[float, int]]()
     n_rows = min(validation.n_rows, max(_FEWEST_ROWS, _MARGINS // (validation.n_classes - 1)))
-    for candidate, estimates in singles:
-        if not candidate.is_calibrated:
+    is_too_small_to_test = columns.rows.n_independent < _ROWS_TO_TEST
+    for candidate, estimates in zip(columns.candidates, columns.estimates):
+        if not (candidate.is_calibrated or is_too_small_to_test):
             alone = Solver(validation, validation.prior_scores).include(estimates, l2=_L2)
             weights += alone.solve().weights
             continue
         for features, estimate in zip(candidate.family.estimates, estimates.tolist()):
-            if z_scores[estimate] > _LEAST_Z:
+            if columns.z_scores[estimate] > _LEAST_Z or is_too_small_to_test:
                 entry = _loss_alone(validation, estimate, n_rows), estimate
                 best[features] = min(best.get(features, entry), entry)
     ranked = np.array([estimate for _, estimate in sorted(best.values())], np.int64)

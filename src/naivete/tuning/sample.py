@@ -42,6 +42,7 @@ class _Part(NamedTuple):
     features: Table
     labels: Labels
     draws: ndarray
+    places: ndarray  # In the source.
 
 
 @dataclass
@@ -63,7 +64,9 @@ class Sample:
             count = draw_rows(labels.codes, sample.rates(labels.classes), first_place, rows, draws)
             rows, draws = rows[:count].copy(), draws[:count].copy()
             features = schema.bind(table if count == table.n_rows else table.take(rows))
-            sample.parts.append(_Part(_detached(schema, features), labels.take(rows), draws))
+            sample.parts.append(
+                _Part(_detached(schema, features), labels.take(rows), draws, table.first_row + rows)
+            )
         return sample
 
     @property
@@ -84,8 +87,12 @@ class Sample:
 
     def rows(self) -> tuple[Table, Labels]:
         """In random order."""
-        features, labels, _ = self._joined()
-        return features, labels
+        joined = self._joined()
+        return joined.features, joined.labels
+
+    def places(self) -> ndarray:
+        """Where each of `rows` stands, in a source that was read from its first row to its last."""
+        return self._joined().places
 
     def _joined(self) -> _Part:
         """The parts as one, thinned to the present rates."""
@@ -93,13 +100,16 @@ class Sample:
         codes = np.concatenate([part.labels.among(classes).codes for part in self.parts])
         weights = np.concatenate([part.labels.row_weights() for part in self.parts])
         draws, rates = np.concatenate([part.draws for part in self.parts]), self.rates(classes)
+        places = np.concatenate([part.places for part in self.parts])
         rows = np.flatnonzero(draws < rates[codes])
         if self.is_whole:  # Draws depend on the partitions, where there are any.
             rows = np.random.default_rng(self.seed).permutation(rows)
         else:
             rows = rows[np.argsort(draws[rows] / rates[codes[rows]])]
         features = _stacked([part.features for part in self.parts]).take(rows)
-        return _Part(features, Labels(classes, codes[rows], weights[rows]), draws[rows])
+        return _Part(
+            features, Labels(classes, codes[rows], weights[rows]), draws[rows], places[rows]
+        )
 
 
 def _detached(schema: Schema, features: Table) -> Table:
@@ -109,10 +119,11 @@ def _detached(schema: Schema, features: Table) -> Table:
         numbers = features.numbers(range(schema.n_features))
         if isinstance(numbers, Sparse):
             return SparseTable(numbers.scipy().astype(np.float64))
-        if {"categorical", "text"}.isdisjoint(schema.kinds):
+        if {"categorical", "text", "group"}.isdisjoint(schema.kinds):
             return MatrixTable(numbers.matrix())
     columns: list[Column] = [ArrayColumn(np.zeros(features.n_rows, np.int8))] * schema.n_features
-    for feature in schema.features_of(schema.used):
+    group = [] if schema.group is None else [schema.group]
+    for feature in [*schema.features_of(schema.used), *group]:
         cells = schema.cells_of(feature)
         if cells is Cells.CATEGORIES:
             columns[feature] = CodedColumn(features.coded(feature))

@@ -42,6 +42,8 @@ class ValidationSet:
     log_prior : ndarray of shape (n_classes,)
     capacity : int
         The most estimates that will be added.
+    design_effect : float
+        The rows that are worth one independent row.
     """
 
     def __init__(
@@ -51,13 +53,14 @@ class ValidationSet:
         log_prior: ndarray,
         capacity: int,
         threads: int,
+        design_effect: float = 1.0,
     ) -> None:
         self.classes, self.n_rows, self.n_classes = classes, len(classes), len(log_prior)
         self.threads, self.capacity = threads, capacity + 1
         # Scaled to sum to Kish's effective number of rows, (sum w)**2 / sum w**2, so that tests and
         # penalties do not depend on the weights' units.
         weights = sample_weight / sample_weight.max()
-        weights = weights * weights.sum() / (weights @ weights)
+        weights = weights * weights.sum() / (weights @ weights) / design_effect
         self.sample_weight = np.pad(weights, (0, -self.n_rows % MEDIUM))
         shape = (self.capacity, self.n_classes - 1, len(self.sample_weight))
         self.margins, self._n_estimates = np.zeros(shape, np.float32), 0
@@ -77,6 +80,12 @@ class ValidationSet:
         """Estimates that give every row the same evidence, by class."""
         same_cell = np.zeros(self.n_rows, np.int32)
         return self.add(HeldOut(own[None], same_cell) for own in evidence)
+
+    def add_sum(self, estimates: ndarray, weights: ndarray) -> ndarray:
+        """One estimate that is the weighted sum of those."""
+        self.margins[self._n_estimates] = self.scores(estimates, weights)
+        self._n_estimates += 1
+        return np.array([self._n_estimates - 1])
 
     def scores(self, estimates: ndarray, weights: ndarray) -> ndarray:
         """The weighted sum of their margins."""

@@ -21,6 +21,25 @@
     return axis.slots[x] ?? UNSEEN;
   }
 
+  // The steps of naivete.terms.imputation.
+  function filled({ mean, scale, precision, n_steps, converged }, z) {
+    const dot = (a, b) => sum(a.map((own, j) => own * b[j]));
+    const atBlanks = (v) => precision.map((row, j) => (Number.isNaN(z[j]) ? dot(row, v) : 0));
+    const ratio = (above, below) => (below > converged ? above / below : 0);
+    const addScaled = (v, factor, other) => v.map((own, j) => own + factor * other[j]);
+    let x = z.map((own, j) => (Number.isNaN(own) ? 0 : (own - mean[j]) * scale[j]));
+    let residual = atBlanks(x).map((own) => -own);
+    let direction = residual;
+    for (let step = 0; step < n_steps; step++) {
+      const [change, squared] = [atBlanks(direction), dot(residual, residual)];
+      const length = ratio(squared, dot(direction, change));
+      x = addScaled(x, length, direction);
+      residual = addScaled(residual, -length, change);
+      direction = addScaled(residual, ratio(dot(residual, residual), squared), direction);
+    }
+    return x.map((own, j) => clipped(own / scale[j] + mean[j], 0, 1));
+  }
+
   // Each gives its evidence for one class.
   const shapes = {
     Lookup: (term, xs, k) =>
@@ -36,8 +55,11 @@
       return term.peak[k] - difference * (deviation * term.scale_sum[k] + term.mean_gap[k]);
     },
     Dependence(term, xs, k) {
-      if (xs.some(Number.isNaN)) return 0;
-      const z = xs.map((x, j) => clipped((x - term.low[j]) / (term.high[j] - term.low[j]), 0, 1));
+      const scaled = xs.map((x, j) => (x - term.low[j]) / (term.high[j] - term.low[j]));
+      const near = scaled.map((x) => (Math.abs(x - 0.5) <= term.reach ? clipped(x, 0, 1) : NaN));
+      const blanks = near.filter(Number.isNaN).length;
+      if (blanks > (term.imputation?.most_blanks ?? 0)) return 0;
+      const z = blanks ? filled(term.imputation, near) : near;
       const densities = term.exponent.map((exponent, density) => {
         const whitened = term.whitening[density][k].map(
           (row, a) => term.shift[density][k][a] + sum(row.map((slope, b) => slope * z[b])),

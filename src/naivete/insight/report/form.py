@@ -11,6 +11,7 @@ from naivete.insight.plots.style import commonest
 from naivete.kernels.slots import FIRST_SLOT
 from naivete.model.formula import NEVER, Formula
 from naivete.terms.base import Term
+from naivete.terms.imputation import CONVERGED
 from naivete.terms.linear import Linear
 from naivete.terms.lookup import Lookup
 from naivete.terms.normal import Normal
@@ -91,9 +92,9 @@ def _described(term: Any, choices: dict[int, list[Any]]) -> dict[str, Any]:
         marginals = [
             _described(own, choices) for own in joint.marginals.split() if not own.is_silent
         ]
-        return (
-            common | _as_lists(joint.limits) | _as_lists(joint.densities) | {"marginals": marginals}
-        )
+        imputation = joint.imputation and _as_lists(joint.imputation) | {"converged": CONVERGED}
+        own = {"marginals": marginals, "reach": joint.reach, "imputation": imputation}
+        return common | _as_lists(joint.limits) | _as_lists(joint.densities) | own
     axes = [_axis(axis, choices.get(feature)) for feature, axis in zip(term.features, term.axes)]
     return common | {"axes": axes, "evidence": _compact(term.evidence_by_slot)}
 
