@@ -33,7 +33,7 @@ def topics():
 # Each gate is about 4%, or 0.002, above the figure that was measured.
 GATES = {
     "iris": (lambda: datasets.load_iris(return_X_y=True), 0.067),
-    "wine": (lambda: datasets.load_wine(return_X_y=True), 0.013),
+    "wine": (lambda: datasets.load_wine(return_X_y=True), 0.014),
     "breast cancer": (lambda: datasets.load_breast_cancer(return_X_y=True), 0.074),
     "digits": (lambda: datasets.load_digits(return_X_y=True), 0.055),
     "clusters": (

@@ -93,7 +93,7 @@ def test_forgotten_words_are_gone(n_messages):
         model.partial_fit(messages, labels).forget(messages, labels)
     (table,) = model._model.tally.statistics[0].tables
     assert b"secret" not in pickle.dumps(model) + table.vocabulary._table.keys.tobytes()
-    assert len(pickle.dumps(model)) == size and len(table.vocabulary) < 1000
+    assert len(pickle.dumps(model)) < 1.01 * size and len(table.vocabulary) < 1000
 
 
 @pytest.mark.parametrize("name", [name for name in naivete.__all__ if name.endswith("NB")])

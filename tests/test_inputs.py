@@ -14,6 +14,8 @@ from scipy.special import softmax
 
 from naivete import DataWarning, InputError, NaiveBayes
 
+pytestmark = pytest.mark.filterwarnings("ignore:Possible leak")  # The dates tell the label.
+
 
 def mixed(n_rows):
     random = np.random.default_rng(n_rows)

@@ -125,7 +125,9 @@ def test_missing_is_no_evidence(case):
     for column in CASES[case][0]:
         why = model.explain(rows[:5].with_columns(pl.lit(None).alias(column)))
         for term, evidence in zip(why.terms, why.evidence.swapaxes(0, 1)):
-            assert column not in term.split(" × ") or not evidence.any()
+            # The other measurements of a covariance still say something together.
+            is_covariance = term.startswith("x × y × ")
+            assert is_covariance or column not in term.split(" × ") or not evidence.any()
 
 
 @pytest.mark.parametrize("case", [c for c in CASES if CASES[c][1] and len(CASES[c][0]) == 1])

@@ -26,7 +26,7 @@ def test_dict_rows_bring_new_columns_labels_and_values():
         model.learn_one(row, label)
     X, y = map(list, zip(*rows))
     assert model.kinds_ == {"size": "gaussian", "colour": "categorical", "note": "text"}
-    assert model.predict_proba(X) == approx(NaiveBayes().fit(X, y).predict_proba(X))
+    assert model.predict_proba(X) == approx(NaiveBayes(tune=False).fit(X, y).predict_proba(X))
 
 
 def test_a_histogram_needs_rows_to_take_its_bins_from():

@@ -37,12 +37,11 @@ def test_it_passes_scikit_learns_checks():
         check_estimator(NaiveBayes(tune=tune))
 
 
-def test_a_tiny_table_is_plain_and_says_so():
-    model = NaiveBayes().fit(TRAIN[:99], "y")
-    assert model.predict_proba(TEST) == approx(
-        NaiveBayes(tune=False).fit(TRAIN[:99], "y").predict_proba(TEST)
-    )
-    assert "under 100 rows" in model.summary()
+def test_a_tiny_table_gets_the_plain_evidence_with_one_weight():
+    tuned, plain = (NaiveBayes(tune=tune).fit(TRAIN[:15], "y") for tune in (True, False))
+    own, theirs = (model.explain(TRAIN[:15]).evidence.ravel() for model in (tuned, plain))
+    weight = own @ theirs / (theirs @ theirs)
+    assert 0 <= weight < 1 and own == approx(weight * theirs)
 
 
 def test_it_is_deterministic_whatever_the_threads():

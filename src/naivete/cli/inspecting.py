@@ -42,7 +42,7 @@ def evaluate(arguments: Namespace) -> None:
         model.settings = with_decisions(arguments, model.settings, source)
         evaluation = evaluate_model(model, source)
     else:
-        source, settings, like = training_job(arguments)
+        source, settings, like = training_job(arguments, arguments.time)
         evaluation = cross_validate(source, settings, arguments.folds, like, arguments.time)
     say_what_was_read(source)
     if arguments.json:

@@ -32,7 +32,9 @@ def labelled_files(arguments: Namespace, model: Model) -> Files:
     return source
 
 
-def training_job(arguments: Namespace) -> tuple[Files, Settings, Plan | None]:
+def training_job(
+    arguments: Namespace, time: str | None = None
+) -> tuple[Files, Settings, Plan | None]:
     """The data, the settings, and the plan to reuse if there is one."""
     given = {"pairs": arguments.pairs, "alpha": arguments.alpha, "random_state": arguments.seed}
     given["columns"] = dict(_split("--kind", "COL=KIND", entry) for entry in arguments.kind) or None
@@ -49,9 +51,10 @@ def training_job(arguments: Namespace) -> tuple[Files, Settings, Plan | None]:
             **(TEXTBOOK if arguments.textbook else {"tune": not arguments.plain}) | given
         )
         options = file_options(arguments)
-        source = training_files(
-            arguments.data, options, settings.columns, arguments.target, arguments.weight
-        )
+        kinds = given.get("columns")
+        if kinds and time is not None and kinds.get(time) == "ignore":  # It must still be read.
+            kinds = {name: kind for name, kind in kinds.items() if name != time}
+        source = training_files(arguments.data, options, kinds, arguments.target, arguments.weight)
         source.reader.on_progress, plan = progress, None
     return source, with_decisions(arguments, settings, source), plan
 

@@ -22,7 +22,7 @@ class Dialect:
         self.name = _NAMES[name.lower()]
         self.double = exp.DataType.build("double").sql(self.name)
         # These stop a subquery's expressions from being pasted into each place that uses them.
-        self.fence = {"sqlite": " LIMIT -1 OFFSET 0", "postgres": " OFFSET 0"}.get(self.name, "")
+        self.fence = " LIMIT -1 OFFSET 0" if self.name == "sqlite" else " OFFSET 0"
 
     def identifier(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)

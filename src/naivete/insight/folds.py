@@ -158,7 +158,7 @@ class ByTime(Folds):
         times = np.concatenate(
             [self._times(table)[labels.codes >= 0] for table, labels in source.batches()]
         )
-        if n_blanks := np.count_nonzero(np.isnan(times)):
+        if n_blanks := int(np.isnan(times).sum()):
             warn(f"Left out {counted(n_blanks, 'row')} with a blank {shown(name)}.")
         times = np.sort(times[~np.isnan(times)])
         if not len(times) or times[0] == times[-1]:

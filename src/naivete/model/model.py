@@ -182,7 +182,8 @@ class Model:
                     plan.tuning.for_question(families, features),
                     plan.tuning.trust(features),
                 )
-            offset = Offset(trust * plan.tuning.offset(tally.classes))
+            if plan.tuning.offsets:
+                offset = Offset(trust * plan.tuning.offset(tally.classes))
         terms = [
             family.term(own, tally.class_count) for family, own in zip(families, tally.statistics)
         ]

@@ -1,5 +1,6 @@
 """The plain model with one weight for all its evidence: the best where columns really are naive."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +13,13 @@ from naivete.model.plan import Plan
 from naivete.model.tally import Tally
 from naivete.model.tuning import Tuning, weights_of
 from naivete.tuning.columns import CountAll
-from naivete.tuning.solver import Solver
 from naivete.tuning.validation import ValidationSet
 
-_L2 = 1.0  # A standard normal prior on the weight.
+FEWEST_ROWS_TO_TUNE = 20  # With fewer, only this model's one weight can be fitted.
+# The weights to choose from. Plain evidence can be so large that Newton's method would stall.
+_WEIGHTS = np.r_[0.0, np.geomspace(1e-4, 1.0, 65)]
+_L2 = 4.0  # A normal prior on the weight, with a mean of 1 and a deviation of a half.
+_ROWS_TO_HOLD_OUT = 3  # Without one of fewer rows, a class has no spread left, or no rows.
 
 
 class Tempered(NamedTuple):
@@ -29,7 +33,11 @@ def temper(
     """With `count_all`, each fold is scored against the whole source's counts less its own."""
     families = tuple(family.guarded(rows.table) for family in plain.families)
     table, labels, n_classes = rows.table, rows.labels, len(rows.labels.classes)
+    if rows.folds is None and table.n_rows < FEWEST_ROWS_TO_TUNE:  # Leave one out.
+        rows = rows._replace(folds=np.arange(table.n_rows))
     whole = count_all(families) if count_all else None
+    can_be_held_out = np.bincount(labels.codes) >= _ROWS_TO_HOLD_OUT
+    can_be_held_out |= table.n_rows >= FEWEST_ROWS_TO_TUNE  # Or the loss could not be compared.
 
     def score(training: Labels, held: ndarray) -> list[ndarray]:
         if whole is None:
@@ -41,11 +49,11 @@ def temper(
             family.term(own, tally.class_count) for family, own in zip(families, tally.statistics)
         )
         features = table.take(held)
-        return [np.sum([term.scores(features, n_classes) for term in terms], axis=0)]
+        scores = np.sum([term.scores(features, n_classes) for term in terms], axis=0)
+        return [scores * can_be_held_out[labels.codes[held], None]]
 
     estimate = validation.add(cross_validate(score, 1, rows, validation.n_rows))
-    solver = Solver(validation, validation.prior_scores).include(estimate, l2=_L2).solve()
-    weight = solver.weights[estimate[0]]
+    weight, loss = _best_weight(validation, estimate)
     families = tuple(replace(own, weights=np.full(len(own.estimates), weight)) for own in families)
     n_features = plain.schema.n_features
     tuning = Tuning(
@@ -56,4 +64,19 @@ def temper(
         best_estimates=np.zeros(0, np.int64),
         correlation=np.zeros((0, 0)),
     )
-    return Tempered(replace(plain, families=families, tuning=tuning), solver.loss.total)
+    return Tempered(replace(plain, families=families, tuning=tuning), loss)
+
+
+def _best_weight(validation: ValidationSet, estimate: ndarray) -> tuple[float, float]:
+    """The weight and its loss. The objective is convex, so a binary search finds its least."""
+    evidence = validation.scores(estimate, np.ones(1))
+
+    def loss(at: int) -> float:
+        return validation.loss(validation.prior_scores + float(_WEIGHTS[at]) * evidence).total
+
+    def objective(at: int) -> float:
+        return loss(at) + _L2 * (1 - _WEIGHTS[at]) ** 2 / 2
+
+    steps = range(len(_WEIGHTS) - 1)
+    best = bisect_left(steps, True, key=lambda at: objective(at + 1) > objective(at))
+    return float(_WEIGHTS[best]), loss(best)

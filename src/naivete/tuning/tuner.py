@@ -23,7 +23,7 @@ from naivete.tuning.questions import solo_estimates
 from naivete.tuning.rows import Prepared, prepare
 from naivete.tuning.sample import Sample
 from naivete.tuning.solver import Solver
-from naivete.tuning.tempering import temper
+from naivete.tuning.tempering import FEWEST_ROWS_TO_TUNE, temper
 from naivete.tuning.validation import ValidationSet
 
 _MANY_CLASSES = 100  # With more, the sample has too few rows of each for offsets or groups.
@@ -66,7 +66,8 @@ def tune(
     prepared = prepare(plain, declared, sample)
     rows, columns = prepared.rows, SingleColumns(prepared, plain.smoothing)
     tuner = _Tuner(prepared, columns, sample, most_groups, threads)
-    if tuner.n_validation_rows < min(_FEWEST_ROWS, rows.table.n_rows):
+    is_too_large = tuner.n_validation_rows < min(_FEWEST_ROWS, rows.table.n_rows)
+    if is_too_large or rows.table.n_rows < FEWEST_ROWS_TO_TUNE:
         validation = tuner.validation_set(capacity=1, n_rows=tuner.rows_within_memory(capacity=1))
         return temper(plain, rows, validation, None).plan
     tuner.fit(count_all, sample.is_whole)
