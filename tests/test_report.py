@@ -68,6 +68,8 @@ def test_the_form_equals_python(opened, settings):
     for row in [
         *rows[:5].to_dicts(),
         rows.row(5, named=True) | {"x": None},
+        rows.row(6, named=True) | {"y": None},
+        rows.row(7, named=True) | {"z": 1e6},
         dict.fromkeys(rows.columns),
     ]:
         fill(page, row)

@@ -34,7 +34,11 @@ def leading_terms(model: Model) -> dict[tuple[int, ...], Term]:
     for strength, term in sorted(((influence(t, weights), t) for t in terms), key=lambda p: -p[0]):
         columns = tuple(sorted(model.plan.schema.columns_of(term.features)))
         sums[columns] = sums.get(columns, 0.0) + strength
-        if not isinstance(term, Dependence) and not (isinstance(term, Normal) and term.limits):
+        # A histogram's normal density only stands in for the covariance, in rows with many blanks.
+        is_stand_in = (
+            isinstance(term, Normal) and model.plan.schema.kinds[columns[0]] == "histogram"
+        )
+        if not isinstance(term, Dependence) and not is_stand_in:
             found.setdefault(columns, term)
     return {columns: found[columns] for columns in sorted(found, key=lambda c: -sums[c])}
 
