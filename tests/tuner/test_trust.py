@@ -128,6 +128,14 @@ def test_a_full_grid_and_a_few_flags_are_not_repeats():
             assert NaiveBayes().fit(X.astype(str), y).score(X.astype(str), y) > 0.95
 
 
+def test_a_grid_that_comes_again_each_month_is_repeats():
+    grid = pl.DataFrame(list(product("abcd", repeat=5)), orient="row")
+    grid = grid.with_columns(y=np.random.default_rng(0).integers(2, size=len(grid)))
+    with pytest.warns(DataWarning, match=ALIKE):
+        model = fitted(pl.concat([grid.with_columns(month=month) for month in range(8)]))
+    assert abs(model.predict_proba(grid.with_columns(month=0)) - 0.5).max() < 0.2
+
+
 @pytest.mark.parametrize("spell", [int, lambda day: str(date(2024, 1, 1) + timedelta(day))])
 def test_evaluate_by_time_sees_a_rule_that_turns_round(naivete, spell):
     random = np.random.default_rng(0)

@@ -25,6 +25,7 @@ _LEAST_CORRELATION = 0.1  # Of the labels of one id's rows. With less, the id ha
 _ALIKE_BITS = (
     3.0  # One id's rows are alike if the other columns agree 8 times as well as by chance.
 )
+_MOST_IDS_PER_SET = 2
 _SAME_ENTITIES = 0.8  # A column is the entities' id if it agrees with them on this share of pairs.
 
 
@@ -134,17 +135,15 @@ def _columns_read_as(schema: Schema, table: Table, *cells: Cells) -> list[int]:
 
 def _column_that_names(schema: Schema, table: Table, linked: ndarray) -> int | None:
     """The category or id number that divides the rows most nearly as their likeness does."""
-    first, second = _pairs_within(linked)
     best, best_agreement = None, _SAME_ENTITIES
     for column in _columns_read_as(schema, table, Cells.CATEGORIES, Cells.NUMBERS):
         if schema.cells_of(column) is Cells.NUMBERS and not is_id_like(schema, table, column):
             continue
         of_row = _numbered(table, column)
-        own_first, own_second = _pairs_within(of_row)
-        if len(own_first):
-            recall = (of_row[first] == of_row[second]).mean()
-            agreement = min(recall, (linked[own_first] == linked[own_second]).mean())
-            if agreement > best_agreement:
+        first, second = _pairs_within(of_row)
+        # Likeness may have joined a few entities, but a far finer column would leave twins apart.
+        if len(first) and of_row.max() <= _MOST_IDS_PER_SET * linked.max():
+            if (agreement := (linked[first] == linked[second]).mean()) > best_agreement:
                 best, best_agreement = column, agreement
     return best
 

@@ -15,6 +15,7 @@ from numpy import ndarray
 from naivete.entities.profiles import bits_of_agreement, differences
 from naivete.kernels.lanes import MEDIUM
 from naivete.kernels.similarity import Forest, Profiles, link_rows, nearest_rows
+from naivete.kernels.tolerances import TINY
 
 FEWEST_ENTITIES = 20  # Fewer clusters than this are kinds of thing, and not repeats of one thing.
 _PROBES, _FIRST_PROBES, _NEIGHBOURS = 200, 48, 100
@@ -26,7 +27,7 @@ _ROUNDS = 3
 # The weights of a number and of a category to start from. Numbers change more often within an
 # entity, but where categories change too, the second start does better.
 _STARTS = (2.5, 16.0), (8.0, 8.0)
-_MOST_WEIGHT = 100.0
+_MOST_WEIGHT, _FAR_STEADIER = 100.0, 10.0
 _CLEAR_GAP, _CLEAR_RELATIVE_GAP = 3.0, 0.5  # In bits, and as a share of the twins' distance.
 _DECISIVE_WIDTH = 2  # The first gap that is so many times as wide as a clear one is taken.
 # The shares of the probes that must have twins: to go on, to decide, and if each has many twins.
@@ -34,6 +35,7 @@ _PROMISING_SHARE, _LEAST_SHARE, _LEAST_SHARE_WITH_MANY, _MANY_TWINS = 0.1, 0.6, 
 _MOST_DISAGREEMENT = 0.7  # Of twins' labels, over that of the next rows. With more, little leaks.
 _LEAST_Z, _LEAST_Z_FOR_SOME = 2.0, 3.0  # Of that difference, if most probes have twins, and if not.
 _LEAST_EXCESS = 5.0  # Bits by which twins are more alike than chance. A full grid's rows have none.
+_FEWEST_PERIODS, _NEARLY_ALL = 6, 0.8  # A grid's idle column seldom has so many values.
 _WINDOW = 1500  # Rows that each row is compared with, once they are sorted by a steady column.
 _SORTED_PASSES = 3  # Each by another column, for the twins that differ in the last one.
 _SET_GROWTH = 3  # A set may grow to this many times a large entity's rows.
@@ -132,7 +134,8 @@ def _likeness(
         return None
     bits = bits_of_agreement(profiles, n_rows, *found.pairs(clear))
     # Were the columns independent, n_twins of the rows would agree by log2(n_rows / n_twins) bits.
-    if bits.sum() - math.log2(n_rows / np.median(n_twins)) < _LEAST_EXCESS:
+    excess = bits.sum() - math.log2(n_rows / np.median(n_twins))
+    if excess < _LEAST_EXCESS and not _is_panel(profiles, classes, found):
         return None
     last_twin, next_row = found.distances[clear, n_twins - 1], found.distances[clear, n_twins]
     limit = min(np.quantile(last_twin, 0.9) + 1, np.median(last_twin + next_row) / 2)
@@ -140,13 +143,31 @@ def _likeness(
     return _Likeness(weights, 2.0**limit, int(most_rows), bits)
 
 
+def _is_panel(profiles: Profiles, classes: ndarray, found: _Neighbours) -> bool:
+    """Whether rows come again once a period, with nothing changed but the period.
+
+    That shows repeats even among a few categories, where chance too gives rows that are alike.
+    """
+    clear = found.probes[found.is_clear]
+    n_twins, (first, second) = found.n_twins[clear], found.pairs(clear)
+    usual = np.bincount(n_twins).argmax()
+    is_regular = usual + 1 >= _FEWEST_PERIODS and np.mean(n_twins == usual) >= _NEARLY_ALL
+    shares_kept = np.sort((differences(profiles, first, second) == 0).mean(axis=1))
+    only_one_changes = (shares_kept[1:] >= _NEARLY_ALL).all() and shares_kept[0] < 1 - _NEARLY_ALL
+    return bool(is_regular and only_one_changes and (classes[first] == classes[second]).all())
+
+
 def _weights(profiles: Profiles, first: ndarray, second: ndarray) -> ndarray:
     """A column weighs more as twins differ in it less than random rows do."""
     among_twins = differences(profiles, first, second).mean(axis=1)
     by_chance = differences(profiles, first, np.roll(first, 1)).mean(axis=1)
-    return np.clip(
-        by_chance / (among_twins + by_chance / _MOST_WEIGHT + 1e-9) - 1, 0.0, _MOST_WEIGHT
-    )
+    ratios = by_chance / (among_twins + by_chance / _MOST_WEIGHT + TINY)
+    weights = np.clip(ratios - 1, 0.0, _MOST_WEIGHT)
+    # One column that changes where all others stay, as a month does, tells nothing of the entity.
+    lightest = np.argsort(np.where(by_chance > 0, weights, np.inf))[:2]
+    if weights[lightest[-1]] > _FAR_STEADIER * weights[lightest[0]]:
+        weights[lightest[0]] = 0.0
+    return weights
 
 
 def _link(profiles: Profiles, n_rows: int, likeness: _Likeness) -> ndarray:

@@ -27,6 +27,7 @@ _FALSE_DISCOVERY_RATE = 0.3
 _NULL_VARIANCE = 2.0  # See `critical_z`.
 _L1 = 0.1  # For a column that is significant, among few.
 _FALSE_ESTIMATES = 3.0  # So many estimates of pure noise may be expected to pass the heavy penalty.
+_FADING = 0.5  # How fast a significant column's penalty falls as its z rises.
 _LEAST_HEAVY = 1.0  # For a column that is not significant, however few the columns are.
 _LUCK_ALLOWED = (
     2.0  # A significant column is charged for the part of its hurdle that is above this.
@@ -120,14 +121,7 @@ class SingleColumns:
 
     def solver(self, validation: ValidationSet, l2: float) -> Solver:
         """A solver with every estimate but the id's, each penalised by how doubtful it is."""
-        is_significant = self._is_significant[self._features]
-        heavy = _z_passed_by(_FALSE_ESTIMATES, len(self._all))
-        # A few columns that stand out of thousands have had much luck on their side.
-        light = _z_passed_by(max(is_significant.sum(), 1), len(self._all)) - _LUCK_ALLOWED
-        l1 = (
-            np.where(is_significant, max(_L1, light), max(heavy, _LEAST_HEAVY))
-            * self._standard_errors
-        )
+        l1 = self._l1_penalties()
         base_scores, self._shared = validation.prior_scores, np.zeros(0, np.int64)
         if self.rows.n_independent < _ROWS_FOR_OWN_WEIGHTS:
             per_feature = np.bincount(
@@ -142,6 +136,20 @@ class SingleColumns:
         solver = Solver(validation, base_scores)
         solver.include(self._shared, l2=_SHARED_L2, lower=-_SHARED_WEIGHT)
         return solver.include(self._all[~self._is_id], l2=l2, l1=l1[~self._is_id])
+
+    def _l1_penalties(self) -> ndarray:
+        """Heavy for a doubtful column. For a significant one it fades as its z rises, as in the
+        minimax concave penalty (Zhang, 2010), so that a column of lucky noise gains little.
+        """
+        is_significant, z_scores = (
+            self._is_significant[self._features],
+            self._strength[self._features],
+        )
+        heavy = max(_z_passed_by(_FALSE_ESTIMATES, len(self._all)), _LEAST_HEAVY)
+        # A few columns that stand out of thousands have had much luck on their side.
+        light = _z_passed_by(max(is_significant.sum(), 1), len(self._all)) - _LUCK_ALLOWED
+        fading = np.maximum(_FADING * (2 * heavy - z_scores), max(_L1, light))
+        return np.where(is_significant, np.minimum(fading, heavy), heavy) * self._standard_errors
 
     def spread_shared_weight(self, weights: ndarray) -> ndarray:
         """A copy of a solver's weights, with the shared one added to each column's own."""

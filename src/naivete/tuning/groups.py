@@ -41,6 +41,7 @@ _LOGS_COST = 10  # Trying a table on one rival takes as long as counting so many
 _ROWS_PER_CELL = 4  # The fewest that the sample must have, on average.
 _ALPHA_SHARE = 0.5  # A table's smoothing, as a share of the user's alpha.
 _FALSE_DISCOVERY_RATE = 0.25  # Generous, because the penalties then shrink the false ones away.
+_ROWS_FOR_FULL_RATE = 200  # With fewer, one false group does much harm, so the rate is lower.
 _L1_SHARE = 0.25  # The L1 penalty in standard errors, as a share of the critical z.
 _L2 = 3.0  # Twice that of a single column, as more of these are tried.
 
@@ -112,7 +113,8 @@ class GroupSearch:
             # the square of the share of the loss that is left.
             null_variance = 1 + (self.solver.loss.total / prior_loss.total) ** 2
             n_tests = max(n_pairs, len(proposals))
-            least_z = critical_z(z_scores, _FALSE_DISCOVERY_RATE, n_tests, null_variance)
+            rate = _FALSE_DISCOVERY_RATE * min(self.rows.n_independent / _ROWS_FOR_FULL_RATE, 1)
+            least_z = critical_z(z_scores, rate, n_tests, null_variance)
             chosen, runners_up = self._select(proposals, z_scores, least_z, room)
             if not chosen:
                 break
