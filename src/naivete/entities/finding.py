@@ -142,9 +142,10 @@ def _column_that_names(schema: Schema, table: Table, linked: ndarray) -> int | N
         of_row = _numbered(table, column)
         first, second = _pairs_within(of_row)
         # Likeness may have joined a few entities, but a far finer column would leave twins apart.
-        if len(first) and of_row.max() <= _MOST_IDS_PER_SET * linked.max():
-            if (agreement := (linked[first] == linked[second]).mean()) > best_agreement:
-                best, best_agreement = column, agreement
+        is_near_in_number = len(first) and of_row.max() <= _MOST_IDS_PER_SET * linked.max()
+        agreement = (linked[first] == linked[second]).mean() if is_near_in_number else 0.0
+        if agreement > best_agreement:
+            best, best_agreement = column, agreement
     return best
 
 
