@@ -54,9 +54,8 @@ class Table(ABC):
     named = True  # Whether the user named the columns. If not, they match by position.
     from_dicts = False  # Dict rows may leave columns out, and may bring new ones.
     first_row = 0  # Where this slice starts in the whole source, for messages.
-    partition_offset = (
-        0  # Sets a partition's rows apart, where its place in the source is not known.
-    )
+    # Sets a partition's rows apart, where its place in the source is not known.
+    partition_offset = 0
     skipped: SkippedCells | None = None  # Without it, an unreadable cell is an error.
     marks_applied = False  # Whether a file's reader has made the user's marks blanks already.
     _codes: dict[int, Coded] | None = None

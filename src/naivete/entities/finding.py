@@ -22,9 +22,8 @@ _FEWEST_IDS, _MOST_ROWS_PER_ID = 50, 50
 _LEAST_PAIRS = 30  # Of rows that share an id, to judge it by.
 _LEAST_REPEATED = 0.2  # The share of rows that repeat an id. Fewer could not mislead much.
 _LEAST_CORRELATION = 0.1  # Of the labels of one id's rows. With less, the id hardly tells.
-_ALIKE_BITS = (
-    3.0  # One id's rows are alike if the other columns agree 8 times as well as by chance.
-)
+# One id's rows are alike if the other columns agree 8 times as well as by chance.
+_ALIKE_BITS = 3.0
 _MOST_IDS_PER_SET = 2
 _SAME_ENTITIES = 0.8  # A column is the entities' id if it agrees with them on this share of pairs.
 
@@ -32,9 +31,8 @@ _SAME_ENTITIES = 0.8  # A column is the entities' id if it agrees with them on t
 class Entities(NamedTuple):
     """What is known of a sample's repeats. Either part may be lacking."""
 
-    of_row: ndarray | None = (
-        None  # Each row's entity, from 0 up, if they must be held out together.
-    )
+    # Each row's entity, from 0 up, if they must be held out together.
+    of_row: ndarray | None = None
     id_column: int | None = None  # A column that names them, or whose values recur as ids do.
     are_alike: bool = False  # Whether an entity's rows are near-copies.
 

@@ -19,15 +19,15 @@ from naivete.kernels.tolerances import TINY
 
 FEWEST_ENTITIES = 20  # Fewer clusters than this are kinds of thing, and not repeats of one thing.
 _PROBES, _FIRST_PROBES, _NEIGHBOURS = 200, 48, 100
-_THINNED_ROWS = (
-    FEWEST_ENTITIES * _NEIGHBOURS
-)  # Among so few, any entity's rows fit in a probe's list.
-_ROUNDS = 3
+# Among so few, any entity's rows fit in a probe's list.
+_THINNED_ROWS = FEWEST_ENTITIES * _NEIGHBOURS
+_ROUNDS = 3  # Of estimating the weights. One more follows if the twins look real.
 # These were set between what the clean benchmark sets show and what their repeated forms do.
 # The weights of a number and of a category to start from. Numbers change more often within an
 # entity, but where categories change too, the second start does better.
 _STARTS = (2.5, 16.0), (8.0, 8.0)
-_MOST_WEIGHT, _FAR_STEADIER = 100.0, 10.0
+_MOST_WEIGHT = 100.0  # For a column in which twins never differ.
+_FAR_STEADIER = 10.0  # A column is dropped if every other has so many times its weight.
 _CLEAR_GAP, _CLEAR_RELATIVE_GAP = 3.0, 0.5  # In bits, and as a share of the twins' distance.
 _DECISIVE_WIDTH = 2  # The first gap that is so many times as wide as a clear one is taken.
 # The shares of the probes that must have twins: to go on, to decide, and if each has many twins.

@@ -40,9 +40,8 @@ class ColumnFormat:
     spelling: Spelling | None = None
     declared: bool = False
     doubtful_cell: str = ""  # One that the styles would read differently, if there is one.
-    depends_on_order: bool = (
-        False  # Whether dates have day and month as numbers, as 01/01/2024 has.
-    )
+    # Whether dates have day and month as numbers, as 01/01/2024 has.
+    depends_on_order: bool = False
 
     def doubt(self, name: str) -> str:
         if self.holds == DATE:

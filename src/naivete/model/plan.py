@@ -15,9 +15,8 @@ from naivete.model.encoding import fields_of
 from naivete.model.tuning import Tuning
 
 Families = tuple[Family[Any], ...]
-_STEPS_PER_DOUBLING = (
-    8  # Smoothing grows in steps of 9%, so that few updates must make new families.
-)
+# Smoothing grows in steps of 9%, so that few updates must make new families.
+_STEPS_PER_DOUBLING = 8
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,9 +29,8 @@ _L1 = 0.1  # For a column that is significant, among few.
 _FALSE_ESTIMATES = 3.0  # So many estimates of pure noise may be expected to pass the heavy penalty.
 _FADING = 0.5  # How fast a significant column's penalty falls as its z rises.
 _LEAST_HEAVY = 1.0  # For a column that is not significant, however few the columns are.
-_LUCK_ALLOWED = (
-    2.0  # A significant column is charged for the part of its hurdle that is above this.
-)
+# A significant column is charged for the part of its hurdle that is above this.
+_LUCK_ALLOWED = 2.0
 _FALSE_JOINERS = 0.5  # So many columns of pure noise may be expected to join a covariance.
 _NO_CURVATURE = 1e-9  # Keeps a constant column's z score at 0.
 # With few rows, one weight that all columns share is far better known than any of their own. It

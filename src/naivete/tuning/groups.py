@@ -30,10 +30,8 @@ from naivete.tuning.validation import Derivatives
 _ROUNDS, _GROUPS_A_ROUND = 4, 24  # Four rounds let a pair grow to five columns.
 MOST_GROUPS = _ROUNDS * _GROUPS_A_ROUND
 _MOST_COLUMNS = 64  # The strongest, which make 2,016 pairs.
-_MOST_PROPOSALS, _MOST_RETRIED = (
-    300,
-    60,
-)  # In a later round; and of those, the last one's runners-up.
+# In a later round; and of those, the last one's runners-up.
+_MOST_PROPOSALS, _MOST_RETRIED = 300, 60
 _TEST_ROWS = 2000  # That proposals are first tried on.
 _LEAST_RIVAL = 0.03  # A wrong class is tested if it is this likely, beside the likeliest.
 _LOGS_COST = 10  # Trying a table on one rival takes as long as counting so many rows.

@@ -72,18 +72,13 @@ def tune(
         return temper(plain, rows, validation, None).plan
     tuner.fit(count_all, sample.is_whole)
     warn_of_leaks(prepared.schema, columns, tuner.validation)
-    if (
-        columns.may_lose_to_plain
-        and plain.smoothing.alpha
-        and rows.n_independent >= _ROWS_TO_COMPARE
-    ):
-        tempered = temper(
-            plain, rows, tuner.validation, count_all if columns.were_too_sparse else None
-        )
+    can_compare = plain.smoothing.alpha > 0 and rows.n_independent >= _ROWS_TO_COMPARE
+    if can_compare and columns.may_lose_to_plain:
+        whole_source = count_all if columns.were_too_sparse else None
+        tempered = temper(plain, rows, tuner.validation, whole_source)
         # Each is charged for the weights that were fitted to these rows, as in Akaike's criterion.
-        if (
-            tempered.loss + 1
-        ) * _TEMPERED_HANDICAP < tuner.solver.loss.total + tuner.solver.degrees_of_freedom():
+        tuned_loss = tuner.solver.loss.total + tuner.solver.degrees_of_freedom()
+        if (tempered.loss + 1) * _TEMPERED_HANDICAP < tuned_loss:
             return tempered.plan
     return tuner.plan(plain)
 
