@@ -83,6 +83,15 @@ def test_evaluate_holds_an_entity_out_whole(how, naivete):
     assert facts["log_loss"] == approx(loss(fitted(customers(500)), NEW), abs=0.07)
 
 
+@pytest.mark.parametrize("ids", [str, int])
+def test_a_dozen_entities_are_found_by_the_name_of_their_id(ids):
+    rows = pl.concat([monthly(customers(12), jitter=0.05, ids=ids)] * 4)
+    rows = rows.with_columns(noise=np.random.default_rng(0).random(len(rows)))
+    with pytest.warns(DataWarning, match=f"'customer_id' are {ALIKE}"):
+        model = fitted(rows)
+    assert loss(model, NEW.with_columns(month=3, noise=0.5, customer_id=None)) < 0.8
+
+
 def test_a_declared_group_is_held_out_and_is_no_evidence(naivete):
     """The wards' rows are not alike, but each ward has one nurse and one label."""
     random = np.random.default_rng(0)

@@ -24,6 +24,8 @@ _LEAST_REPEATED = 0.2  # The share of rows that repeat an id. Fewer could not mi
 _LEAST_CORRELATION = 0.1  # Of the labels of one id's rows. With less, the id hardly tells.
 # One id's rows are alike if the other columns agree 8 times as well as by chance.
 _ALIKE_BITS = 3.0
+# With few values, or many rows for each, a column must be named as an id and show much more.
+_FEWEST_NAMED_IDS, _STRONG_CORRELATION, _VERY_ALIKE_BITS = 8, 0.5, 6.0
 _MOST_IDS_PER_SET = 2
 _SAME_ENTITIES = 0.8  # A column is the entities' id if it agrees with them on this share of pairs.
 
@@ -60,16 +62,42 @@ def find_entities(schema: Schema, table: Table, labels: Labels, sampling_rate: f
         if (column := _column_that_names(schema, table, linked)) is not None:
             linked = _numbered(table, column)
         return Entities(linked, column, are_alike=True)
-    if (column := _id_like_column(schema, table, labels, sampling_rate, fewest)) is None:
-        return Entities()
-    of_row = _numbered(table, column)
-    first, second = _pairs_within(of_row)
+    if (column := _id_like_column(schema, table, labels, sampling_rate, fewest)) is not None:
+        are_alike = _likeness_within(schema, table, column) >= _ALIKE_BITS
+        return Entities(_numbered(table, column) if are_alike else None, column, are_alike)
+    if (column := _id_of_a_few(schema, table, labels)) is not None:
+        return Entities(_numbered(table, column), column, are_alike=True)
+    return Entities()
+
+
+def _likeness_within(schema: Schema, table: Table, column: int) -> float:
+    """The bits by which rows that share the column's value agree in the others, beyond chance."""
+    first, second = _pairs_within(_numbered(table, column))
+    shuffle = np.random.default_rng(0).permutation(len(first))  # Only the first pairs are read.
+    first, second = first[shuffle], second[shuffle]
     others = profiles_of(schema, table, left_out=[column])
-    by_chance = bits_of_agreement(others, table.n_rows, first, np.roll(second, len(second) // 2))
-    are_alike = (
-        bits_of_agreement(others, table.n_rows, first, second) - by_chance
-    ).sum() >= _ALIKE_BITS
-    return Entities(of_row if are_alike else None, column, bool(are_alike))
+    by_chance = bits_of_agreement(others, table.n_rows, first, np.roll(second, 1))
+    return float((bits_of_agreement(others, table.n_rows, first, second) - by_chance).sum())
+
+
+def _id_of_a_few(schema: Schema, table: Table, labels: Labels) -> int | None:
+    """A dozen machines look like a dozen kinds of thing.
+
+    Only a column's name can tell them apart.
+    """
+    for column in _columns_read_as(schema, table, Cells.CATEGORIES, Cells.NUMBERS):
+        if has_id_name(schema.columns[column]):
+            of_row = _numbered(table, column)
+            is_a_few = _FEWEST_NAMED_IDS <= of_row.max() + 1 <= table.n_rows - _LEAST_PAIRS
+            has_more_than_classes = of_row.max() + 1 >= 2 * len(labels.classes)
+            if (
+                is_a_few
+                and has_more_than_classes
+                and label_correlation(of_row, labels.codes) >= _STRONG_CORRELATION
+                and _likeness_within(schema, table, column) >= _VERY_ALIKE_BITS
+            ):
+                return column
+    return None
 
 
 def label_correlation(of_row: ndarray, classes: ndarray) -> float:
