@@ -63,16 +63,17 @@ def find_entities(schema: Schema, table: Table, labels: Labels, sampling_rate: f
             linked = _numbered(table, column)
         return Entities(linked, column, are_alike=True)
     if (column := _id_like_column(schema, table, labels, sampling_rate, fewest)) is not None:
-        are_alike = _likeness_within(schema, table, column) >= _ALIKE_BITS
-        return Entities(_numbered(table, column) if are_alike else None, column, are_alike)
+        of_row = _numbered(table, column)
+        are_alike = _likeness_within(schema, table, column, of_row) >= _ALIKE_BITS
+        return Entities(of_row if are_alike else None, column, are_alike)
     if (column := _id_of_a_few(schema, table, labels)) is not None:
         return Entities(_numbered(table, column), column, are_alike=True)
     return Entities()
 
 
-def _likeness_within(schema: Schema, table: Table, column: int) -> float:
+def _likeness_within(schema: Schema, table: Table, column: int, of_row: ndarray) -> float:
     """The bits by which rows that share the column's value agree in the others, beyond chance."""
-    first, second = _pairs_within(_numbered(table, column))
+    first, second = _pairs_within(of_row)
     shuffle = np.random.default_rng(0).permutation(len(first))  # Only the first pairs are read.
     first, second = first[shuffle], second[shuffle]
     others = profiles_of(schema, table, left_out=[column])
@@ -93,14 +94,14 @@ def _id_of_a_few(schema: Schema, table: Table, labels: Labels) -> int | None:
             if (
                 is_a_few
                 and has_more_than_classes
-                and label_correlation(of_row, labels.codes) >= _STRONG_CORRELATION
-                and _likeness_within(schema, table, column) >= _VERY_ALIKE_BITS
+                and _label_correlation(of_row, labels.codes) >= _STRONG_CORRELATION
+                and _likeness_within(schema, table, column, of_row) >= _VERY_ALIKE_BITS
             ):
                 return column
     return None
 
 
-def label_correlation(of_row: ndarray, classes: ndarray) -> float:
+def _label_correlation(of_row: ndarray, classes: ndarray) -> float:
     """The intraclass correlation: how much likelier one entity's rows are to share a label."""
     first, second = _pairs_within(of_row)
     by_chance = ((np.bincount(classes) / len(classes)) ** 2).sum()
@@ -114,7 +115,7 @@ def label_correlation(of_row: ndarray, classes: ndarray) -> float:
 def design_effect(of_row: ndarray, classes: ndarray) -> float:
     """The rows that are worth one independent row: 1 + (m - 1) x correlation (Kish, 1965)."""
     usual_size = float(np.median(np.bincount(of_row)[of_row]))
-    return 1 + (usual_size - 1) * label_correlation(of_row, classes)
+    return 1 + (usual_size - 1) * _label_correlation(of_row, classes)
 
 
 def deal_folds(of_row: ndarray, classes: ndarray, n_folds: int) -> ndarray:
@@ -163,7 +164,7 @@ def _column_that_names(schema: Schema, table: Table, linked: ndarray) -> int | N
     """The category or id number that divides the rows most nearly as their likeness does."""
     best, best_agreement = None, _SAME_ENTITIES
     for column in _columns_read_as(schema, table, Cells.CATEGORIES, Cells.NUMBERS):
-        if schema.cells_of(column) is Cells.NUMBERS and not is_id_like(schema, table, column):
+        if schema.cells_of(column) is Cells.NUMBERS and not _is_id_like(schema, table, column):
             continue
         of_row = _numbered(table, column)
         first, second = _pairs_within(of_row)
@@ -175,7 +176,7 @@ def _column_that_names(schema: Schema, table: Table, linked: ndarray) -> int | N
     return best
 
 
-def is_id_like(schema: Schema, table: Table, column: int) -> bool:
+def _is_id_like(schema: Schema, table: Table, column: int) -> bool:
     """For a column of numbers: whole, and either named as an id or with hardly a number unused."""
     values = table.numbers_in(column)
     values = values[values == values]
@@ -191,7 +192,7 @@ def _id_like_column(
     columns = _columns_read_as(schema, table, Cells.CATEGORIES)
     numbers = _columns_read_as(schema, table, Cells.NUMBERS)
     columns += [
-        c for c in numbers if has_id_name(schema.columns[c]) and is_id_like(schema, table, c)
+        c for c in numbers if has_id_name(schema.columns[c]) and _is_id_like(schema, table, c)
     ]
     n_values = {column: len(table.coded(column).values) for column in columns}
     for column in sorted(columns, key=lambda column: -n_values[column]):
@@ -204,6 +205,6 @@ def _id_like_column(
         has_repeats = n_pairs >= max(_LEAST_PAIRS, _LEAST_REPEATED * sampling_rate * table.n_rows)
         if has_repeats and rows_per_id <= _MOST_ROWS_PER_ID:
             least = max(_LEAST_CORRELATION, 3 / np.sqrt(n_pairs))  # Three standard errors.
-            if label_correlation(of_row, labels.codes) >= least:
+            if _label_correlation(of_row, labels.codes) >= least:
                 return column
     return None

@@ -1,6 +1,7 @@
 """A table in the form in which `kernels.similarity` compares its rows."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 import numpy as np
 from numpy import ndarray
@@ -25,7 +26,7 @@ _TEXT_LENGTH = 300  # Characters. A near-copy shows in its start.
 
 
 def profiles_of(schema: Schema, table: Table, left_out: Collection[int] = ()) -> Profiles:
-    columns = list(_columns(schema, table, left_out))[:_MOST_COLUMNS]
+    columns = list(islice(_columns(schema, table, left_out), _MOST_COLUMNS))
     cells = np.zeros((len(columns), table.n_rows + MEDIUM), np.float32)
     for j, (values, _) in enumerate(columns):
         cells[j, : table.n_rows] = values

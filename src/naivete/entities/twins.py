@@ -63,7 +63,8 @@ class _Neighbours:
         widths = gaps / (_CLEAR_GAP + _CLEAR_RELATIVE_GAP * self.distances[:, :-1])
         self.n_twins = np.minimum(widths, _DECISIVE_WIDTH).argmax(axis=1) + 1
         self.probes = np.arange(shape[0])
-        self.is_clear = widths[self.probes, self.n_twins - 1] >= 1
+        self.clear = np.flatnonzero(widths[self.probes, self.n_twins - 1] >= 1)
+        self.share_clear = len(self.clear) / len(self.probes)
 
     def pairs(self, probes: ndarray) -> tuple[ndarray, ndarray]:
         """Each of those probes with its first, middle and last twin."""
@@ -72,7 +73,7 @@ class _Neighbours:
 
     def twins_share_labels(self, classes: ndarray, least_z: float) -> bool:
         """Whether clear twins do so more than the next rows. Only then could they leak a label."""
-        probes = self.probes[self.is_clear]
+        probes = self.clear
         differs = classes[self.rows[probes]] != classes[probes, None]
         ranks, n_twins = np.arange(differs.shape[1]), self.n_twins[probes, None]
         among_twins = differs.mean(axis=1, where=ranks < n_twins).sum()
@@ -116,19 +117,19 @@ def _likeness(
     for round_number in range(1, _ROUNDS + 1):
         weights = _weights(profiles, *found.pairs(found.probes))
         found = _Neighbours(profiles, weights, n_rows, _FIRST_PROBES)
-        if found.is_clear.mean() < _PROMISING_SHARE * (round_number - 0.5):
+        if found.share_clear < _PROMISING_SHARE * (round_number - 0.5):
             return None
     if not found.twins_share_labels(classes, least_z=0.0):
         return None
     weights = _weights(profiles, *found.pairs(found.probes))
     found = _Neighbours(profiles, weights, n_rows, _PROBES)
-    are_most = found.is_clear.mean() >= _LEAST_SHARE
+    are_most = found.share_clear >= _LEAST_SHARE
     if not found.twins_share_labels(classes, least_z=_LEAST_Z if are_most else _LEAST_Z_FOR_SOME):
         return None
-    clear = found.probes[found.is_clear]
+    clear = found.clear
     n_twins = found.n_twins[clear]
     some_have_many = (
-        found.is_clear.mean() >= _LEAST_SHARE_WITH_MANY and np.median(n_twins) >= _MANY_TWINS
+        found.share_clear >= _LEAST_SHARE_WITH_MANY and np.median(n_twins) >= _MANY_TWINS
     )
     if not (are_most or some_have_many):
         return None
@@ -148,7 +149,7 @@ def _is_panel(profiles: Profiles, classes: ndarray, found: _Neighbours) -> bool:
 
     That shows repeats even among a few categories, where chance too gives rows that are alike.
     """
-    clear = found.probes[found.is_clear]
+    clear = found.clear
     n_twins, (first, second) = found.n_twins[clear], found.pairs(clear)
     usual = np.bincount(n_twins).argmax()
     is_regular = usual + 1 >= _FEWEST_PERIODS and np.mean(n_twins == usual) >= _NEARLY_ALL

@@ -27,6 +27,8 @@ from naivete.tuning.sample import Sample, sample_size
 LEFT_OUT = -1  # The fold of a row that is neither learned nor tested.
 _SAMPLES = 4  # Entities are looked for among so many times the rows that tuning takes.
 
+_Folded = tuple[Table, Labels, ndarray]  # A batch, with each row's fold.
+
 
 class Folds:
     """Stratified: each class's rows are dealt out in turn, in a seeded order."""
@@ -36,8 +38,11 @@ class Folds:
         self.tested = range(n_folds)
         self.method = f"Stratified {n_folds}-fold cross-validation"
 
-    def batches(self) -> Iterator[tuple[Table, Labels, ndarray]]:
-        """With each row's fold."""
+    def batches(self) -> Iterator[_Folded]:
+        for table, labels, fold_of_row in self._assigned():
+            yield table, labels, np.where(labels.codes < 0, LEFT_OUT, fold_of_row)
+
+    def _assigned(self) -> Iterator[_Folded]:
         random, turns = np.random.default_rng(self.seed), Counter[Any]()
         for table, labels in self.source.batches():
             order = random.permutation(table.n_rows)
@@ -48,10 +53,7 @@ class Folds:
                 turn = turns.setdefault(label, start)
                 dealt[order[start : start + size]] = (turn + np.arange(size)) % self.n_folds
                 turns[label], start = turn + size, start + size
-            yield table, labels, np.where(labels.codes < 0, LEFT_OUT, self._folds_in(table, dealt))
-
-    def _folds_in(self, table: Table, dealt: ndarray) -> ndarray:
-        return dealt
+            yield table, labels, dealt
 
     def is_learned(self, fold_of_row: ndarray, tested: int) -> ndarray:
         return (fold_of_row != tested) & (fold_of_row != LEFT_OUT)
@@ -123,10 +125,12 @@ class _ById(Folds):
             return self.known[value]
         return zlib.crc32(repr(value).encode()) % self.n_folds
 
-    def _folds_in(self, table: Table, dealt: ndarray) -> ndarray:
-        ids = self._ids(self.schema.bind(table))
-        folds = ids.translated(list(map(self._fold_of, ids.values)), LEFT_OUT, np.int64)
-        return np.where(folds == LEFT_OUT, dealt, folds)  # A row without an id stands alone.
+    def _assigned(self) -> Iterator[_Folded]:
+        """A row without an id keeps the fold that it was dealt."""
+        for table, labels, dealt in super()._assigned():
+            ids = self._ids(self.schema.bind(table))
+            folds = ids.translated(list(map(self._fold_of, ids.values)), LEFT_OUT, np.int64)
+            yield table, labels, np.where(folds == LEFT_OUT, dealt, folds)
 
 
 class _ByLikeness(Folds):
@@ -139,11 +143,13 @@ class _ByLikeness(Folds):
         self.method = f"{n_folds}-fold cross-validation that keeps near-copies together"
         self.method += "" if sample.is_whole else ", on a sample"
 
-    def _folds_in(self, table: Table, dealt: ndarray) -> ndarray:
-        start, stop = self.places.searchsorted([table.first_row, table.first_row + table.n_rows])
-        folds = np.full(table.n_rows, LEFT_OUT)
-        folds[self.places[start:stop] - table.first_row] = self.folds[start:stop]
-        return folds
+    def _assigned(self) -> Iterator[_Folded]:
+        for table, labels in self.source.batches():
+            first = table.first_row
+            start, stop = self.places.searchsorted([first, first + table.n_rows])
+            folds = np.full(table.n_rows, LEFT_OUT)
+            folds[self.places[start:stop] - first] = self.folds[start:stop]
+            yield table, labels, folds
 
 
 class ByTime(Folds):
@@ -182,9 +188,11 @@ class ByTime(Folds):
             return numbers.astype(np.float64)
         return table.read_cells(self.column, _as_time, "a date or a number", np.float64)
 
-    def _folds_in(self, table: Table, dealt: ndarray) -> ndarray:
-        times = self._times(table)
-        return np.where(np.isnan(times), LEFT_OUT, self.starts.searchsorted(times, "right"))
+    def _assigned(self) -> Iterator[_Folded]:
+        for table, labels in self.source.batches():
+            times = self._times(table)
+            periods = self.starts.searchsorted(times, "right")
+            yield table, labels, np.where(np.isnan(times), LEFT_OUT, periods)
 
     def is_learned(self, fold_of_row: ndarray, tested: int) -> ndarray:
         return (fold_of_row < tested) & (fold_of_row != LEFT_OUT)

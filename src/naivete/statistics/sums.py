@@ -43,7 +43,6 @@ class Domain(NamedTuple):
         return self.threshold
 
 
-NON_NEGATIVE = Domain(lowest=0.0)
 COUNTS = Domain(lowest=0.0, are_counts=True)
 
 

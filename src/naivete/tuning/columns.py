@@ -87,7 +87,7 @@ class SingleColumns:
         self._all = np.concatenate(self.estimates)
         self._is_id = self._features == self.id_column
         self.id_estimates = self._all[self._is_id]
-        derivatives = validation.derivatives(self._all, validation.loss(validation.prior_scores))
+        derivatives = validation.derivatives(self._all, validation.prior_loss)
         self._standard_errors = np.sqrt(derivatives.curvature)
         self.z_scores = np.zeros(validation.capacity)
         self.z_scores[self._all] = derivatives.z_scores(_NO_CURVATURE)

@@ -101,7 +101,7 @@ class GroupSearch:
     def run(self, most: int) -> FoundGroups | None:
         pairs = (_Proposal(a, b) for a, b in combinations(range(self.n_columns), 2))
         proposals = list(filter(self._fits, pairs))
-        n_pairs, prior_loss = len(proposals), self.validation.loss(self.validation.prior_scores)
+        n_pairs, prior_loss = len(proposals), self.validation.prior_loss
         for _ in range(_ROUNDS):
             room = min(_GROUPS_A_ROUND, most - len(self._kept()))
             if not proposals or room <= 0:

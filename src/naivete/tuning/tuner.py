@@ -184,8 +184,7 @@ class _Tuner:
 
         A density's evidence is unbounded, so a few lucky rows can make it look good.
         """
-        at_prior = self.validation.loss(self.validation.prior_scores)
-        derivatives = self.validation.derivatives(estimates, at_prior)
+        derivatives = self.validation.derivatives(estimates, self.validation.prior_loss)
         doubt = (_DOUBTFUL_Z / np.maximum(derivatives.z_scores(_L2), _DOUBTFUL_Z)) ** 2
         return np.sqrt(derivatives.curvature) * doubt * _DENSITY_L1_ROWS / self.rows.n_independent
 
@@ -233,7 +232,7 @@ class _Tuner:
         """
         is_optional = np.isin(estimates, np.r_[self.marginals, self.columns.id_estimates])
         validation, weights = self.validation, self.weights[estimates] * ~is_optional
-        used, at_prior = np.flatnonzero(weights), validation.loss(validation.prior_scores)
+        used, at_prior = np.flatnonzero(weights), validation.prior_loss
         sizes = weights[used] * np.sqrt(validation.derivatives(estimates[used], at_prior).curvature)
         features = [own for family in self.families for own in family.estimates]
         shares = np.zeros(self.schema.n_features)

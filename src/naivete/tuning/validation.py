@@ -1,6 +1,7 @@
 """The data that weights are fitted to: each estimate's evidence on rows that it did not learn."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -103,6 +104,10 @@ class ValidationSet:
         probabilities = np.empty_like(scores)
         total = kernels.loss_and_probabilities(scores, self.sample_weight, probabilities)
         return Loss(total, probabilities)
+
+    @cached_property
+    def prior_loss(self) -> Loss:
+        return self.loss(self.prior_scores)
 
     def derivatives(self, estimates: ndarray, at: Loss) -> Derivatives:
         found = np.empty((len(estimates), 2))
