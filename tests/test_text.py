@@ -38,7 +38,7 @@ def messages(n_rows, n_classes=4, seed=0):
         ("東京都にGo", "東 京 東京 都 京都 に 都に go"),
         ("ดีมาก", "ดี ม ดีม า มา ก าก"),
         ("नमस्ते दुनिया", "नमस्ते दुनिया"),
-        ("soft\u00adhyphen a\u200bb\0c \ud800", "softhyphen a b c"),
+        ("soft\u00adhyphen a\u200bb\0c \ud800", "softhyphen ab c"),
         ("x" * 500, "x" * 100),
     ],
 )

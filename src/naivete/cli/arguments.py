@@ -80,11 +80,14 @@ def parser() -> argparse.ArgumentParser:
         "--min-confidence",
         type=float,
         metavar="P",
-        help="leave the prediction blank where its probability is under P",
+        help="leave the prediction blank where its probability is under P; with costs or a "
+        "cut-off, 0.5 lies on the boundary between two classes",
     )
     predict.add_argument(
-        "--reasons", type=int, default=0, metavar="N", help="add each row's N strongest reasons"
+        "--top", type=int, metavar="K", help="give only each row's K likeliest classes"
     )
+    _add_reasons(predict)
+    _add_decisions(predict)
     _add_file_options(predict)
 
     explain = command(
@@ -102,11 +105,14 @@ def parser() -> argparse.ArgumentParser:
         metavar="N",
         help="the row of data, counted from 1 (default: 1)",
     )
+    _add_toward(explain)
+    explain.add_argument("--terms", action="store_true", help="by term, in place of by column")
+    _add_decisions(explain)
     _add_file_options(explain)
 
     evaluate = command(
         "evaluate",
-        "measure accuracy and probabilities against the majority-class baseline",
+        "measure accuracy and probabilities against a fixed answer",
         "churn.csv --target Churn",
         "held-out.csv --model churn.nb --json",
     )
@@ -119,6 +125,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--time", metavar="COL", help="train on the past and test on what follows, by this column"
     )
+    evaluate.add_argument("--by", metavar="COL", help="measure each of this column's values too")
     evaluate.add_argument("--json", action="store_true", help="print JSON")
     _add_labels(evaluate)
     _add_model_options(evaluate)
@@ -136,9 +143,37 @@ def parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="COL",
-        help="print this column's table by class (repeatable)",
+        help="print what this column does to the score, with its counts (repeatable)",
     )
+    show.add_argument("--terms", action="store_true", help="list every term and its weight too")
     show.add_argument("--json", action="store_true", help="print JSON")
+    card = show.add_argument_group("scorecard")
+    card.add_argument("--scorecard", metavar="LABEL", help="print points that add up to its odds")
+    card.add_argument(
+        "--points",
+        type=float,
+        default=600,
+        metavar="P",
+        help="the score at those odds (default: 600)",
+    )
+    card.add_argument("--odds", type=float, default=50, metavar="N", help="odds to 1 (default: 50)")
+    card.add_argument(
+        "--pdo",
+        type=float,
+        default=20,
+        metavar="P",
+        help="points that double the odds (default: 20)",
+    )
+
+    drift = command(
+        "drift",
+        "compare new rows, which need no labels, with the training rows",
+        "churn.nb march.csv",
+    )
+    _add_model(drift)
+    drift.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
+    drift.add_argument("--json", action="store_true", help="print JSON")
+    _add_file_options(drift)
 
     update = command(
         "update",
@@ -172,28 +207,32 @@ def parser() -> argparse.ArgumentParser:
         "data",
         nargs="*",
         metavar="DATA",
-        help="labelled rows to measure on; the training data itself is cross-validated",
+        help="labelled rows to measure on; the training data itself is cross-validated, and "
+        "other rows are also checked for drift",
     )
     report.add_argument("-o", "--output", required=True, metavar="OUT", help="the page to write")
-    _add_costs(report)
-    report.set_defaults(prior=[])
+    _add_decisions(report)
     _add_labels(report)
     _add_file_options(report)
 
     export = command(
         "export",
-        "write the model as one SQL query, or as ONNX",
+        "write the model as one SQL query, as ONNX or as JavaScript",
         "churn.nb --sql postgres --table customers --keep customerID",
         "churn.nb --onnx -o churn.onnx",
+        "spam.nb --js -o spam.mjs",
     )
     _add_model(export)
     form = export.add_mutually_exclusive_group(required=True)
     form.add_argument("--sql", metavar="DIALECT", help="sqlite, duckdb or postgres")
     form.add_argument("--onnx", action="store_true", help="a graph for ONNX Runtime")
+    form.add_argument("--js", action="store_true", help="an ES module for Node and browsers")
     export.add_argument(
         "--table", default="t", metavar="NAME", help="the table to score (default: t)"
     )
     _add_keep(export)
+    _add_reasons(export)
+    _add_decisions(export)
     export.add_argument("-o", "--output", metavar="OUT", help="a file (default: standard output)")
     return top
 
@@ -208,8 +247,40 @@ def _add_keep(command: Any) -> None:
     )
 
 
-def _add_costs(command: Any) -> None:
+def _add_reasons(command: Any) -> None:
     command.add_argument(
+        "--reasons",
+        type=int,
+        default=0,
+        metavar="N",
+        help="add each row's N strongest reasons, and their sizes in log-odds",
+    )
+    _add_toward(command)
+
+
+def _add_toward(command: Any) -> None:
+    command.add_argument(
+        "--toward", metavar="LABEL", help="give the reasons for this class, whatever is predicted"
+    )
+
+
+def _add_decisions(command: Any) -> None:
+    group = command.add_argument_group("deciding (none of these needs new training)")
+    group.add_argument(
+        "--cutoff",
+        action="append",
+        default=[],
+        metavar="LABEL=P",
+        help="answer LABEL from this probability up, and never below it",
+    )
+    group.add_argument(
+        "--prior",
+        action="append",
+        default=[],
+        metavar="LABEL=P",
+        help="a class's prior (repeat for every class), or: uniform",
+    )
+    group.add_argument(
         "--cost",
         action="append",
         default=[],
@@ -251,19 +322,26 @@ def _add_model_options(command: Any) -> None:
         metavar="COL=KIND",
         help=f"one of {', '.join(KINDS)} (repeatable)",
     )
-    group.add_argument(
-        "--prior",
-        action="append",
-        default=[],
-        metavar="LABEL=P",
-        help="a class's prior (repeat for every class), or: uniform",
-    )
-    _add_costs(group)
+    _add_decisions(command)
     group.add_argument(
         "--pairs",
         type=int,
         metavar="N",
         help="the most terms of several columns; 0 keeps the model additive",
+    )
+    group.add_argument(
+        "--monotone",
+        action="append",
+        default=[],
+        metavar="COL=LABEL",
+        help="more of this column never makes that label less likely (repeatable)",
+    )
+    group.add_argument(
+        "--bins",
+        action="append",
+        default=[],
+        metavar="N | COL=EDGE,...",
+        help="at most N round bins for each column of numbers, or one column's edges (repeatable)",
     )
     group.add_argument("--alpha", type=float, metavar="A", help="smoothing (default: 1)")
     group.add_argument(

@@ -1,51 +1,99 @@
-"""show and evaluate: the commands that describe a model."""
+"""show, evaluate and drift: the commands that describe a model."""
 
 from argparse import Namespace
 
-from naivete.cli.console import print_json
-from naivete.cli.settings import labelled_files, say_what_was_read, training_job, with_decisions
+from naivete.cli.console import print_json, say
+from naivete.cli.progress import progress
+from naivete.cli.settings import (
+    deciding_model,
+    file_options,
+    labelled_files,
+    say_what_was_read,
+    training_job,
+)
+from naivete.data.names import position_of
+from naivete.data.table import Name
 from naivete.errors import InputError
+from naivete.files.for_model import reader_for
+from naivete.insight.effect_tables import effect_columns, effect_document
 from naivete.insight.evaluation import cross_validate, evaluate_model
-from naivete.insight.summary import column_table, limited, summarise
-from naivete.insight.text import as_text
+from naivete.insight.scorecard import scorecard_document, scorecard_of
+from naivete.insight.summary import column_table, summarise
+from naivete.insight.text import Document, as_text, limited
 from naivete.model.file import load_model
+from naivete.model.model import Model
 
-_MODEL_OPTIONS = ("plain", "textbook", "like", "kind", "prior", "pairs", "alpha", "time")
+_MODEL_OPTIONS = ("plain", "textbook", "like", "kind", "pairs", "monotone", "bins", "alpha", "time")
+_FEW_COLUMNS = 12
 
 
 def show(arguments: Namespace) -> None:
     model = load_model(arguments.model)
-    summary = summarise(model)
+    if arguments.scorecard is not None:
+        scale = arguments.scorecard, arguments.points, arguments.odds, arguments.pdo
+        card = scorecard_of(model, *scale)
+        if arguments.json:
+            print_json([dict(zip(card, line)) for line in zip(*card.values())])
+        else:
+            print(as_text(scorecard_document(card, *scale)))
+        return
+    summary, names = summarise(model, arguments.terms), arguments.column
     # A small plain model is its tables, so they come unasked.
-    small = len(summary.facts["columns"]) <= 12 and not model.plan.tuned
-    names = arguments.column or [
-        c["name"] for c in summary.facts["columns"] if small and c["kind"] != "text"
-    ]
-    tables = {name: column_table(model, name) for name in names}
+    if not (names or model.plan.tuned) and len(summary.facts["columns"]) <= _FEW_COLUMNS:
+        names = [column["name"] for column in summary.facts["columns"] if column["kind"] != "text"]
     if arguments.json:
-        print_json(summary.facts | {"tables": {str(name): table for name, table in tables.items()}})
+        tables = {str(name): column_table(model, name) for name in names}
+        effects = {str(name): effect_columns(model, name) for name in arguments.column}
+        print_json(summary.facts | {"tables": tables, "effects": effects})
         return
     document = [] if arguments.column else list(summary.document)
-    for name, table in tables.items():
-        document += [f"{name}:", *limited(list(table), list(zip(*table.values())))]
+    for name in names:
+        document += effect_document(model, name) if arguments.column else []
+        document += _statistics(model, name, is_alone=not arguments.column)
     print(as_text(document))
 
 
+def _statistics(model: Model, name: Name, is_alone: bool) -> Document:
+    """A plain model's counts and likelihoods. Those of bins and words are too many to add much."""
+    schema = model.plan.schema
+    is_long = schema.kinds[position_of(name, schema.columns)] in ("histogram", "text", "date")
+    if model.plan.tuned or (is_long and not is_alone):
+        return []
+    table = column_table(model, name)
+    return [f"{name}:", *limited(list(table), list(zip(*table.values())))]
+
+
 def evaluate(arguments: Namespace) -> None:
+    time, by = arguments.time, arguments.by
     if arguments.model:
         if given := [name for name in _MODEL_OPTIONS if getattr(arguments, name)]:
             raise InputError(
                 f"--model measures the model as it was trained, so it takes no --{given[0]}."
             )
-        model = load_model(arguments.model)
-        source = labelled_files(arguments, model)
-        model.settings = with_decisions(arguments, model.settings, source)
-        evaluation = evaluate_model(model, source)
+        model = deciding_model(arguments)
+        source = labelled_files(arguments, model, also=[by])
+        evaluation = evaluate_model(model, source, by)
     else:
-        source, settings, like = training_job(arguments, arguments.time)
-        evaluation = cross_validate(source, settings, arguments.folds, like, arguments.time)
+        source, settings, like = training_job(arguments, also=[time, by])
+        evaluation = cross_validate(source, settings, arguments.folds, like, time, by)
     say_what_was_read(source)
     if arguments.json:
         print_json(evaluation.facts)
     else:
         print(evaluation.text())
+
+
+def drift(arguments: Namespace) -> None:
+    from naivete.insight.drift import (
+        drift_of,  # It loads SciPy, which the other commands can spare.
+    )
+
+    model = load_model(arguments.model)
+    reader = reader_for(model, arguments.data, file_options(arguments))
+    reader.on_progress = progress
+    found = drift_of(model, (table for table, _ in reader.tables()))
+    say(*reader.account())
+    if arguments.json:
+        print_json({"rows": found.n_rows, "columns": found.columns})
+    else:
+        print(as_text(found.document()))

@@ -22,6 +22,7 @@ _HOMES = {
     "explain": "predicting",
     "evaluate": "inspecting",
     "show": "inspecting",
+    "drift": "inspecting",
     "report": "publishing",
     "export": "publishing",
 }

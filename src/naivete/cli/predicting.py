@@ -8,35 +8,40 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy import ndarray
 
 from naivete.cli.console import print_text, say
 from naivete.cli.progress import progress
 from naivete.cli.questions import headings, question, row_of
-from naivete.cli.settings import file_options
+from naivete.cli.settings import check_reasons, deciding_model, file_options
 from naivete.data.labels import probability_names
 from naivete.data.names import position_of
-from naivete.data.table import SkippedCells, Table
+from naivete.data.skipped import SkippedCells
+from naivete.data.table import Table
 from naivete.errors import InputError, listed
 from naivete.files.for_model import reader_for
 from naivete.files.formats import NoFile
 from naivete.files.reader import Reader
-from naivete.files.writer import format_of, write_frames
-from naivete.insight.explanation import explanation_of
-from naivete.model.file import load_model
+from naivete.files.writer import format_of, is_delimited, to_significant_digits, write_frames
+from naivete.insight.explanation import Explanation
+from naivete.insight.reasons import Contest, strongest_reasons, text_terms
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
 from naivete.output import check_destination
 
 _SCORES_AT_ONCE = 2**22  # 32 MB.
+# Significant digits, in text that people read. Rounded probabilities still sum to 1 within 1e-6.
+_PROBABILITY_DIGITS, _SIZE_DIGITS = 7, 4
 
 
 def predict(arguments: Namespace) -> None:
     format_of(arguments.output)
     if not 0 <= (arguments.min_confidence or 0) <= 1:
         raise InputError("--min-confidence is a probability, from 0 to 1.")
-    if not 0 <= arguments.reasons <= 100:
-        raise InputError("--reasons is a count, from 0 to 100.")
-    model = load_model(arguments.model)
+    if arguments.top is not None and arguments.top < 1:
+        raise InputError("--top is a count of classes, from 1 up.")
+    check_reasons(arguments)
+    model = deciding_model(arguments)
     how = partial(_predictions, arguments, model)
     if (asked := question(arguments.data, model)) is None:
         write_frames(_from_files(arguments, model, how), arguments.output)
@@ -48,17 +53,19 @@ def predict(arguments: Namespace) -> None:
 
 
 def explain(arguments: Namespace) -> None:
-    model = load_model(arguments.model)
-    how = partial(explanation_of, model)
+    model = deciding_model(arguments)
+    print_text(_explanation(arguments, model).text(arguments.toward, arguments.terms))
+
+
+def _explanation(arguments: Namespace, model: Model) -> Explanation:
+    how = partial(Explanation, model)
     if (asked := question(arguments.data, model)) is not None:
-        print_text(model.answer_one(row_of(asked, model, file_options(arguments)), how))
-        return
+        return model.answer_one(row_of(asked, model, file_options(arguments)), how)
     reader, n_rows = _reader(arguments, model), 0
     for table, _ in reader.tables():
         if 0 <= (at := arguments.row - 1 - n_rows) < table.n_rows:
             say(*reader.account())
-            print_text(model.answer(table.slice(at, at + 1), how))
-            return
+            return model.answer(table.slice(at, at + 1), how)
         n_rows += table.n_rows
     raise InputError(
         f"There is no row {arguments.row}. The rows are numbered from 1 to {n_rows:,}."
@@ -84,15 +91,15 @@ def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.Dat
     if arguments.output or not sys.stdout.isatty():  # Rows on the screen are progress enough.
         reader.on_progress = progress
     skipped, n_rows = SkippedCells(), 0
-    n_terms = sum(len(term.members) for term in model.scorer().terms) if arguments.reasons else 0
-    step = max(1, _SCORES_AT_ONCE // len(model.scorer().classes) // (1 + n_terms))
+    n_parts = len(model.plan.schema.columns) if arguments.reasons else 0
+    step = max(1, _SCORES_AT_ONCE // len(model.scorer().classes) // (1 + n_parts))
     for table, written in reader.tables():
         for start in range(0, table.n_rows, step):
             predictions = model.answer(table.slice(start, start + step), how, skipped)
             yield _beside(written[kept].slice(start, step) if kept else pl.DataFrame(), predictions)
         n_rows += table.n_rows
     say(*reader.account())
-    skipped.report(n_rows)
+    skipped.report(n_rows, model.relies_on)
 
 
 def _beside(kept: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
@@ -103,15 +110,56 @@ def _beside(kept: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
 
 def _predictions(arguments: Namespace, model: Model, scorer: Scorer, table: Table) -> pl.DataFrame:
     probabilities = scorer.probabilities(table)
-    decided = scorer.decide(probabilities)
-    labels = pl.Series("prediction", list(scorer.classes), strict=False).gather(decided)
+    decided = scorer.rule.decide(probabilities)
+    classes = pl.Series("prediction", list(scorer.classes), strict=False)
+    labels = classes.gather(decided)
     if arguments.min_confidence:
-        confidence = probabilities[np.arange(len(decided)), decided]
+        confidence = scorer.rule.confidence(probabilities, decided)
         labels = labels.scatter(np.flatnonzero(confidence < arguments.min_confidence), None)
-    columns = [labels, *map(pl.Series, probability_names(scorer.classes), probabilities.T)]
+    if arguments.top:
+        columns = _likeliest(classes, probabilities, arguments.top)
+    else:
+        columns = list(map(pl.Series, probability_names(scorer.classes), probabilities.T))
+    columns = _rounded(columns, _PROBABILITY_DIGITS, arguments.output)
     if arguments.reasons:
-        reasons = explanation_of(model, scorer, table.quietly(), table.n_rows).reasons(
-            arguments.reasons
-        )
-        columns += [pl.Series(f"reason_{n}", own, pl.String) for n, own in enumerate(reasons, 1)]
-    return pl.DataFrame(columns)
+        if arguments.toward is not None:
+            decided[:] = position_of(arguments.toward, scorer.classes, "class")
+        reasons = _reasons(model, scorer, table.quietly(), decided, arguments.reasons)
+        columns += _rounded(reasons, _SIZE_DIGITS, arguments.output)
+    return pl.DataFrame([labels, *columns])
+
+
+def _likeliest(classes: pl.Series, probabilities: ndarray, most: int) -> list[pl.Series]:
+    columns, rows, left = [], np.arange(len(probabilities)), probabilities.copy()
+    for rank in range(1, min(most, len(classes)) + 1):
+        best = left.argmax(axis=1)
+        columns += [
+            classes.gather(best).alias(f"class_{rank}"),
+            pl.Series(f"probability_{rank}", left[rows, best]),
+        ]
+        left[rows, best] = -1
+    return columns
+
+
+def _reasons(
+    model: Model, scorer: Scorer, table: Table, chosen: ndarray, most: int
+) -> list[pl.Series]:
+    base, by_column = model.attribution(scorer).of(table)
+    contest = Contest.of(base + by_column.sum(axis=1), chosen)
+    texts, sizes = strongest_reasons(table, by_column, contest, text_terms(scorer), most)
+    return [
+        *(pl.Series(f"reason_{n}", own.tolist(), pl.String) for n, own in enumerate(texts, 1)),
+        *(pl.Series(f"size_{n}", own, nan_to_null=True) for n, own in enumerate(sizes, 1)),
+    ]
+
+
+def _rounded(columns: list[pl.Series], digits: int, output: str | None) -> list[pl.Series]:
+    """For CSV and the like. Parquet and JSON keep every digit."""
+    if not is_delimited(output):
+        return columns
+    return [
+        to_significant_digits(own, digits)
+        if own.dtype.is_float() and not own.name.startswith("class_")
+        else own
+        for own in columns
+    ]

@@ -3,14 +3,21 @@
 import os
 import sys
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from naivete import export as exports
 from naivete.cli.console import say
-from naivete.cli.settings import labelled_files, say_what_was_read, with_decisions
+from naivete.cli.progress import progress
+from naivete.cli.settings import check_reasons, deciding_model, file_options, say_what_was_read
 from naivete.errors import InputError, needing, printable, shown
-from naivete.insight.evaluation import evaluate_fairly
-from naivete.model.file import load_model
+from naivete.files.for_model import reader_for
+from naivete.files.sources import labelled_by, lacks_labels
+from naivete.insight.evaluation import Evaluation, evaluate_fairly
+from naivete.model.model import Model
 from naivete.output import check_destination, replacing
+
+if TYPE_CHECKING:
+    from naivete.insight.drift import Drift
 
 
 def report(arguments: Namespace) -> None:
@@ -18,31 +25,59 @@ def report(arguments: Namespace) -> None:
         raise InputError("A report is a web page: end its name in .html. A browser can print it.")
     with needing("plot", "A report"):
         from naivete.insight.report import page
-    model, evaluation = load_model(arguments.model), None
+    model = deciding_model(arguments)
     check_destination(arguments.output, [arguments.model])
-    if arguments.data:
-        source = labelled_files(arguments, model)
-        check_destination(arguments.output, [file.path for file in source.reader.files])
-        model.settings = with_decisions(arguments, model.settings, source)
-        evaluation = evaluate_fairly(model, source)
-        say_what_was_read(source)
-    elif arguments.cost:
-        raise InputError("--cost needs labelled data to measure the cost on.")
-    _write(page.report(model, evaluation).encode(errors="replace"), arguments.output)
+    evaluation, drift = _measured(arguments, model) if arguments.data else (None, None)
+    html = page.report(model, exports.to_js(model), evaluation, drift)
+    _write(html.encode(errors="replace"), arguments.output)
+
+
+def _measured(arguments: Namespace, model: Model) -> tuple[Evaluation | None, "Drift | None"]:
+    """Rows without labels can only show drift, and the training rows can show none."""
+    from naivete.insight.drift import drift_of
+
+    drift: Drift | None
+    reader = reader_for(model, arguments.data, file_options(arguments))
+    check_destination(arguments.output, [file.path for file in reader.files])
+    reader.on_progress = progress
+    if arguments.target is None and lacks_labels(model, reader):
+        drift = drift_of(model, (table for table, _ in reader.tables()))
+        say(
+            *reader.account(),
+            "These rows have no labels, so the report only checks them for drift.",
+        )
+        return None, drift
+    source = labelled_by(model, reader, arguments.target, arguments.weight)
+    evaluation, are_training_rows = evaluate_fairly(model, source)
+    drift = None if are_training_rows else drift_of(model, (table for table, _ in source.batches()))
+    say_what_was_read(source)
+    return evaluation, drift
 
 
 def export(arguments: Namespace) -> None:
-    model = load_model(arguments.model)
+    check_reasons(arguments)
+    if not arguments.sql and arguments.reasons:
+        raise InputError("--reasons is for --sql. JavaScript always gives them, and ONNX cannot.")
+    model = deciding_model(arguments)
     check_destination(arguments.output, [arguments.model])
     on_screen = arguments.output in (None, "-") and sys.stdout.isatty()
     if arguments.onnx and on_screen:
         raise InputError("ONNX is not text. Name a file for it with -o.")
     if arguments.onnx:
         _write(exports.to_onnx(model).SerializeToString(), arguments.output)
-        return
-    query = exports.to_sql(model, arguments.table, arguments.sql, arguments.keep)
-    query = "\n".join(map(printable, query.split("\n"))) if on_screen else query
-    _write(f"{query}\n".encode(), arguments.output)
+    elif arguments.js:
+        _write(exports.to_js(model).encode(), arguments.output)
+    else:
+        query = exports.to_sql(
+            model,
+            arguments.table,
+            arguments.sql,
+            arguments.keep,
+            arguments.reasons,
+            arguments.toward,
+        )
+        query = "\n".join(map(printable, query.split("\n"))) if on_screen else query
+        _write(f"{query}\n".encode(), arguments.output)
 
 
 def _write(content: bytes, path: str | None) -> None:

@@ -2,20 +2,22 @@
 
 import dataclasses
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from naivete.cli.console import say
 from naivete.cli.progress import progress
 from naivete.data.labels import as_classes
-from naivete.data.names import position_of
+from naivete.data.names import position_of, positions_of
 from naivete.errors import InputError, shown
 from naivete.files.options import Options
 from naivete.files.sources import Files, files_for, training_files
 from naivete.model.file import load_model
 from naivete.model.model import Model
 from naivete.model.plan import Plan
-from naivete.model.settings import TEXTBOOK, Settings
+from naivete.model.settings import EVERY_COLUMN, TEXTBOOK, Settings
+
+_MOST_REASONS = 100
 
 
 def file_options(arguments: Namespace) -> Options:
@@ -24,50 +26,88 @@ def file_options(arguments: Namespace) -> Options:
     )
 
 
-def labelled_files(arguments: Namespace, model: Model) -> Files:
+def labelled_files(arguments: Namespace, model: Model, also: Sequence[str | None] = ()) -> Files:
     source = files_for(
-        model, arguments.data, file_options(arguments), arguments.target, arguments.weight
+        model, arguments.data, file_options(arguments), arguments.target, arguments.weight, also
     )
     source.reader.on_progress = progress
     return source
 
 
 def training_job(
-    arguments: Namespace, time: str | None = None
+    arguments: Namespace, also: Sequence[str | None] = ()
 ) -> tuple[Files, Settings, Plan | None]:
-    """The data, the settings, and the plan to reuse if there is one."""
+    """The data, the settings, and the plan to reuse if there is one.
+
+    The columns in `also` are read even if they are no evidence.
+    """
     given = {"pairs": arguments.pairs, "alpha": arguments.alpha, "random_state": arguments.seed}
-    given["columns"] = dict(_split("--kind", "COL=KIND", entry) for entry in arguments.kind) or None
+    kinds = dict(_split("--kind", "COL=KIND", entry) for entry in arguments.kind)
+    given["columns"] = {name: kind.lower() for name, kind in kinds.items()} or None
+    given["monotone"] = (
+        dict(_split("--monotone", "COL=LABEL", own) for own in arguments.monotone) or None
+    )
+    given["bins"] = dict(map(_bins, arguments.bins)) or None
     given = {name: value for name, value in given.items() if value is not None}
     if arguments.like:
         if given.keys() - {"random_state"}:
             raise InputError(
-                "--like reuses a whole plan, so it takes no --kind, --pairs or --alpha."
+                "--like reuses a whole plan, so it takes no --kind, --pairs, --monotone, "
+                "--bins or --alpha."
             )
         like = load_model(arguments.like)
-        source, settings, plan = labelled_files(arguments, like), like.settings, like.plan
+        source, settings, plan = labelled_files(arguments, like, also), like.settings, like.plan
     else:
         settings = Settings(
             **(TEXTBOOK if arguments.textbook else {"tune": not arguments.plain}) | given
         )
         options = file_options(arguments)
-        kinds = given.get("columns")
-        if kinds and time is not None and kinds.get(time) == "ignore":  # It must still be read.
-            kinds = {name: kind for name, kind in kinds.items() if name != time}
-        source = training_files(arguments.data, options, kinds, arguments.target, arguments.weight)
+        read: dict[Any, str] = {
+            name: kind
+            for name, kind in given.get("columns", {}).items()
+            if kind != "ignore" or positions_of([name], also) == [None]
+        }
+        source = training_files(arguments.data, options, read, arguments.target, arguments.weight)
         source.reader.on_progress, plan = progress, None
-    return source, with_decisions(arguments, settings, source), plan
+    return source, with_decisions(arguments, settings, lambda: _classes_in(source)), plan
 
 
-def with_decisions(arguments: Namespace, settings: Settings, source: Files) -> Settings:
-    """With --prior and --cost, whose labels are matched to the data's."""
-    if not (arguments.prior or arguments.cost):
+def with_decisions(
+    arguments: Namespace, settings: Settings, classes: Callable[[], Sequence[Any]]
+) -> Settings:
+    """With --prior, --cost and --cutoff, whose labels are matched to those classes."""
+    if not (arguments.prior or arguments.cost or arguments.cutoff):
         return settings
-    classes = as_classes(list({c for _, labels in source.batches() for c in labels.classes}))
-    priors, costs = _priors(arguments.prior, classes), _costs(arguments.cost, classes)
+    known = classes()
+    cutoffs = _amounts("--cutoff", "LABEL=P", arguments.cutoff).items()
+    cutoff = {_label(key, known): probability for key, probability in cutoffs}
     return dataclasses.replace(
-        settings, priors=priors or settings.priors, costs=costs or settings.costs
+        settings,
+        priors=_priors(arguments.prior, known) or settings.priors,
+        costs=_costs(arguments.cost, known) or settings.costs,
+        # New costs would be idle under the model's own cut-off.
+        cutoff=cutoff or (None if arguments.cost else settings.cutoff),
     )
+
+
+def deciding_model(arguments: Namespace) -> Model:
+    """The saved model, under the command's own priors, costs and cut-off."""
+    model = load_model(arguments.model)
+    settings = with_decisions(arguments, model.settings, lambda: model.tally.classes)
+    if settings is not model.settings:
+        model.change_settings(settings)
+    return model
+
+
+def check_reasons(arguments: Namespace) -> None:
+    if not 0 <= arguments.reasons <= _MOST_REASONS:
+        raise InputError(f"--reasons is a count, from 0 to {_MOST_REASONS}.")
+    if arguments.toward is not None and not arguments.reasons:
+        raise InputError("--toward says which class the reasons are for. Give --reasons N too.")
+
+
+def _classes_in(source: Files) -> tuple[Any, ...]:
+    return as_classes(list({c for _, labels in source.batches() for c in labels.classes}))
 
 
 def say_what_was_read(source: Files) -> None:
@@ -79,7 +119,17 @@ def _split(option: str, form: str, entry: str) -> tuple[str, str]:
     key, sign, value = entry.rpartition("=")
     if not sign:
         raise InputError(f"{option} takes {form}, not {shown(entry)}.")
-    return key, value.strip().lower()
+    return key, value.strip()
+
+
+def _bins(entry: str) -> tuple[str, int | list[float]]:
+    name, sign, numbers = entry.rpartition("=")
+    try:
+        return (
+            (name, list(map(float, numbers.split(",")))) if sign else (EVERY_COLUMN, int(numbers))
+        )
+    except ValueError:
+        raise InputError(f"--bins takes N or COL=EDGE,EDGE,..., not {shown(entry)}.") from None
 
 
 def _amounts(option: str, form: str, entries: Sequence[str]) -> dict[str, float]:

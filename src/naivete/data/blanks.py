@@ -8,7 +8,8 @@ from numpy import ndarray
 
 from naivete.data.coding import Coded, tidied
 from naivete.data.columns import Column, Rows
-from naivete.data.table import SkippedCells, Table
+from naivete.data.skipped import SkippedCells
+from naivete.data.table import Table
 from naivete.data.values import as_number, is_number
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from naivete.data.values import by_folded, folded
 from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
 
-_LONGEST_ABBREVIATION = 2  # Letters. The full stop of "No." or "a." may be what tells it apart.
+LONGEST_ABBREVIATION = 2  # Letters. The full stop of "No." or "a." may be what tells it apart.
 
 
 class Categories:
@@ -45,7 +45,7 @@ class Categories:
             for spelling, value in self._by_spelling.items()
             if isinstance(spelling, str)
         }
-        stopped = {f"{s}.": slot for s, slot in exact.items() if len(s) > _LONGEST_ABBREVIATION}
+        stopped = {f"{s}.": slot for s, slot in exact.items() if len(s) > LONGEST_ABBREVIATION}
         return exact | {
             spelling: slot for spelling, slot in stopped.items() if spelling not in exact
         }
@@ -56,5 +56,5 @@ def match_spelling(value: Any, by_spelling: Mapping[Hashable, Any]) -> Any:
     spelling = folded(value)
     if spelling in by_spelling or not isinstance(spelling, str):
         return by_spelling.get(spelling)
-    has_full_stop = spelling.endswith(".") and len(spelling) > _LONGEST_ABBREVIATION + 1
+    has_full_stop = spelling.endswith(".") and len(spelling) > LONGEST_ABBREVIATION + 1
     return by_spelling.get(spelling[:-1]) if has_full_stop else None

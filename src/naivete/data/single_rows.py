@@ -16,7 +16,9 @@ class Row(NamedTuple):
     asked: frozenset[int] | None  # The columns that it names, if that is not all of them.
 
     def features(self, schema: Schema) -> Table:
-        return schema.as_features(RowTable(self.cells, schema.columns), None)
+        features = schema.as_features(RowTable(self.cells, schema.columns), None)
+        features.asked = self.asked
+        return features
 
 
 def read_row(schema: Schema, row: Any, passed_over: Sequence[Name] = ()) -> Row:

@@ -2,7 +2,6 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, NoReturn, Self
@@ -13,8 +12,10 @@ from numpy import ndarray
 from naivete.data.coding import Coded
 from naivete.data.columns import ArrayColumn, Column, ListColumn
 from naivete.data.numbers import MALFORMED, Dense, Sparse, held_and_checked, readable
+from naivete.data.skipped import BLANK, FEWEST_WATCHED_ROWS, OUT_OF_RANGE, UNREADABLE, SkippedCells
 from naivete.data.values import as_number, filled, plain
-from naivete.errors import InputError, counted, shown, warn
+from naivete.errors import InputError, shown
+from naivete.kernels.strays import find_suspects
 from naivete.kernels.tiles import DTYPE_CODES
 from naivete.kernels.tolerances import LARGEST
 
@@ -23,29 +24,6 @@ NEGATIVE = "but such a column cannot be negative. Correct it, or use another kin
 Name = Hashable
 Positions = range | tuple[int, ...]
 Locator = Callable[[Any], int]  # From a cell's plain value to its slot in a count table.
-
-
-class SkippedCells:
-    """Cells that were skipped while predicting, gathered so as to warn once."""
-
-    def __init__(self) -> None:
-        self.found: list[tuple[Name, str, int]] = []  # A column, its trouble, and how many cells.
-
-    def report(self, n_rows: int) -> None:
-        """A few unseen categories are normal. A tenth of the rows suggests another spelling."""
-        totals: Counter[tuple[Name, str]] = Counter()
-        for name, trouble, count in self.found:
-            totals[name, trouble] += count
-        many = [
-            f"{shown(name)} has {counted(count, f'{trouble} cell')}"
-            for (name, trouble), count in totals.items()
-            if trouble == "unreadable" or count >= max(3, n_rows / 10)
-        ]
-        if many:
-            warn(
-                f"Column {'; column '.join(many)} in {counted(n_rows, 'row')}. They count as no "
-                "evidence: check that they are spelled as in training."
-            )
 
 
 class Table(ABC):
@@ -58,6 +36,7 @@ class Table(ABC):
     partition_offset = 0
     skipped: SkippedCells | None = None  # Without it, an unreadable cell is an error.
     marks_applied = False  # Whether a file's reader has made the user's marks blanks already.
+    asked: frozenset[int] | None = None  # A question's columns, if it does not name them all.
     _codes: dict[int, Coded] | None = None
 
     @abstractmethod
@@ -147,7 +126,7 @@ class Table(ABC):
                     f"which is not {what}. Correct or blank the cell, or declare the column "
                     "categorical",
                 )
-            self.skipped.found.append((self.names[position], "unreadable", len(rows)))
+            self.note(position, UNREADABLE, len(rows))
         return coded.translated(meanings, None, dtype)
 
     def slots(self, positions: Positions, locators: Sequence[Locator]) -> ndarray:
@@ -159,6 +138,29 @@ class Table(ABC):
                 [locate(filled(v)) for v in coded.values], locate(None), np.int32
             )
         return slots
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether columns that are mostly blank or out of range should be noted."""
+        return self.skipped is not None and self.n_rows >= FEWEST_WATCHED_ROWS
+
+    def note(self, position: int, trouble: str, count: Any) -> None:
+        if self.skipped is not None and count:
+            self.skipped.found.append((self.names[position], trouble, int(count)))
+
+    def note_strays(
+        self, positions: Positions, numbers: Dense, low: ndarray, high: ndarray
+    ) -> None:
+        """Only columns that look wrong at a glance are counted, so this costs next to nothing."""
+        suspects = np.empty(len(positions), np.int64)
+        for j in suspects[
+            : find_suspects(numbers.layout, self.n_rows, low, high, suspects)
+        ].tolist():
+            values = numbers.column(j)
+            self.note(positions[j], BLANK, np.count_nonzero(values != values))
+            self.note(
+                positions[j], OUT_OF_RANGE, np.count_nonzero((values < low[j]) | (values > high[j]))
+            )
 
     def refuse(self, position: int, row: int, value: Any, why: str) -> NoReturn:
         where = f" in row {self.first_row + row + 1}" if self.n_rows > 1 or self.first_row else ""

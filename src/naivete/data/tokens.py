@@ -20,6 +20,8 @@ from naivete.kernels.tokens import Tokens
 UNSPACED_SCRIPTS = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af]"
 )
+# Signs that NFKC spells out in letters, which must not run into the word beside them: Acme™, 5㎏.
+LETTERED_SIGNS = re.compile("[℃℉№℠℡™\u3380-\u33df]")
 _ROLES = np.zeros(sys.maxunicode + 1, np.uint8)  # By code point; filled in as they are met.
 _PAGE = 256  # Code points whose roles are filled in together.
 _PART_SIZE = 2**20  # Characters to tokenise at once, so that their tokens take little memory.
@@ -56,7 +58,11 @@ def tokenise_in_parts(texts: Sequence[str]) -> Iterator[tuple[slice, Tokens]]:
 
 def _folded(text: str) -> str:
     # Folding can undo the normal form, and it leaves a Turkish İ with a second dot.
-    folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
+    folded = (
+        unicodedata.normalize("NFKC", LETTERED_SIGNS.sub(r" \g<0> ", text))
+        .casefold()
+        .replace("i\u0307", "i")
+    )
     return unicodedata.normalize("NFC", folded)
 
 
@@ -64,13 +70,13 @@ def _learn_roles(pages: set[int]) -> None:
     for page in pages:
         start, stop = page * _PAGE, (page + 1) * _PAGE
         if _ROLES[stop - 1] == kernels.UNKNOWN:
-            _ROLES[start:stop] = [_role(chr(code_point)) for code_point in range(start, stop)]
+            _ROLES[start:stop] = [role_of(chr(code_point)) for code_point in range(start, stop)]
 
 
-def _role(character: str) -> int:
+def role_of(character: str) -> int:
     category = unicodedata.category(character)
     is_variation_selector = "\ufe00" <= character <= "\ufe0f"
-    if is_variation_selector or (category == "Cf" and character != "\N{ZERO WIDTH SPACE}"):
+    if is_variation_selector or category == "Cf":
         return kernels.INVISIBLE
     if category[0] == "M":
         return kernels.MARK

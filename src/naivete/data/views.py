@@ -8,7 +8,8 @@ from numpy import ndarray
 
 from naivete.data.columns import ArrayColumn, Column
 from naivete.data.numbers import Dense, Sparse
-from naivete.data.table import Name, Positions, SkippedCells, Table, compact
+from naivete.data.skipped import SkippedCells
+from naivete.data.table import Name, Positions, Table, compact
 from naivete.data.values import as_datetime
 
 # Where a view's column comes from: a position, or None for a blank column; and a transform.

@@ -24,10 +24,11 @@ from naivete.data.table import Name
 from naivete.data.values import filled, plain
 from naivete.errors import InputError, shown
 from naivete.estimators import answers, routing
+from naivete.insight.effect_tables import effect_columns
 from naivete.insight.evaluation import Evaluation, evaluate_model
-from naivete.insight.explanation import Explanation, explanation_of
-from naivete.insight.importance import column_importances
+from naivete.insight.explanation import Explanation
 from naivete.insight.plots import plots
+from naivete.insight.scorecard import scorecard_of
 from naivete.insight.summary import Summary, column_table, summarise
 from naivete.model.encoding import fields_of
 from naivete.model.file import Path, load_model, save_model
@@ -41,8 +42,16 @@ from naivete.training.source import Batched
 if TYPE_CHECKING:
     import polars as pl
 
-_LIVE_PARAMETERS = ("priors", "costs", "n_jobs")  # A change to these needs no new fit.
-_PLAN_PARAMETERS = ("tune", "columns", "pairs", "alpha", "ddof")  # These are part of a plan.
+_LIVE_PARAMETERS = ("priors", "costs", "cutoff", "n_jobs")  # A change to these needs no new fit.
+_PLAN_PARAMETERS = (
+    "tune",
+    "columns",
+    "pairs",
+    "monotone",
+    "bins",
+    "alpha",
+    "ddof",
+)  # Part of a plan.
 _STARTING = threading.Lock()  # Two threads may both bring a model its first row.
 
 
@@ -57,12 +66,19 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         Kinds for some columns, as {column: kind}, or one kind for all. docs/tables.md lists
         them, and so does the error for an unknown one.
     priors : dict, sequence or "uniform", optional
-        Class probabilities to use in place of the observed rates. These and the costs may be
-        changed after fitting.
+        Class probabilities to use in place of the observed rates. These, the costs and the
+        cut-off may be changed after fitting.
     costs : dict, optional
         {(true, predicted): cost}. Other mistakes cost 1. They change decisions, not probabilities.
+    cutoff : dict, optional
+        {label: probability}: that label is the answer from that probability up, and never below it.
     pairs : int, optional
         The most terms of several columns that tuning may add. 0 keeps the model additive.
+    monotone : dict, optional
+        {column: label}: more of that column never makes that label less likely. For two classes.
+    bins : int or dict, optional
+        At most so many bins, with round edges, for each column of numbers. A dict gives some
+        columns a count or a list of edges, and "*" stands for the rest.
     alpha : float, default=1.0
         Laplace smoothing. In a tuned model it scales the smoothing that tuning uses.
     ddof : float, default=0
@@ -93,14 +109,17 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     _like: Plan  # Set by blank().
     _applied: tuple[Any, ...]  # The very objects that _LIVE_PARAMETERS were when last applied.
 
-    def __init__(
+    def __init__(  # noqa: PLR0913  scikit-learn wants every parameter by name.
         self,
         *,
         tune: bool = True,
         columns: Declared = None,
         priors: Any = None,
         costs: Mapping[tuple[Any, Any], float] | None = None,
+        cutoff: Mapping[Any, float] | None = None,
         pairs: int | None = None,
+        monotone: Mapping[Name, Any] | None = None,
+        bins: int | Mapping[Name, Any] | None = None,
         alpha: float = 1.0,
         ddof: float = 0,
         n_jobs: int | None = None,
@@ -110,7 +129,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         self.columns = columns
         self.priors = priors
         self.costs = costs
+        self.cutoff = cutoff
         self.pairs = pairs
+        self.monotone = monotone
+        self.bins = bins
         self.alpha = alpha
         self.ddof = ddof
         self.n_jobs = n_jobs
@@ -182,7 +204,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return blank
 
     def predict(self, X: Any) -> ndarray:
-        """The likeliest label for each row; with costs, the one of least expected cost."""
+        """The likeliest label for each row, unless costs or a cut-off choose another."""
         return routing.answer(self._fitted, X, answers.labels)
 
     def predict_proba(self, X: Any) -> ndarray:
@@ -218,48 +240,89 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return float(right / total) if total else float("nan")
 
     def explain(self, X: Any) -> Explanation:
-        """Each term's evidence for each class, for a table or for one row or question."""
-        how = partial(explanation_of, self._fitted)
+        """Each column's and each term's evidence, for a table or for one row or question."""
+        how = partial(Explanation, self._fitted)
         if routing.is_question(self._model, X):
             return self._model.answer_one(X, how)
         return self._model.answer(routing.whole_table(self._fitted, X), how)
 
-    def summary(self) -> Summary:
-        """The classes, and each column's kind, weight and importance. It has `to_dict()` too."""
-        return summarise(self._fitted)
+    def summary(self, terms: bool = False) -> Summary:
+        """The classes, and each column's kind and importance. It has `to_dict()` too.
+
+        With `terms`, it also lists every term and its weight.
+        """
+        return summarise(self._fitted, terms)
 
     def table(self, column: Name) -> "pl.DataFrame":
         """One column's statistics by class: raw, with what smoothing made of them beside."""
-        import polars as pl
+        return _frame(column_table(self._fitted, column))
 
-        columns = column_table(self._fitted, column).items()
-        return pl.DataFrame([pl.Series(name, values, strict=False) for name, values in columns])
+    def effects(self, column: Name) -> "pl.DataFrame":
+        """What one column adds to each class's log-odds, by bin, with the training counts."""
+        return _frame(effect_columns(self._fitted, column))
 
-    def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
-        """Accuracy, log-loss, AUC, calibration and more on labelled rows, with plots of them."""
-        source = routing.source(X, y, sample_weight, self._fitted, self.columns)
+    def scorecard(
+        self, label: Any, points: float = 600, odds: float = 50, pdo: float = 20
+    ) -> "pl.DataFrame":
+        """Each bin's rows, rate of `label`, weight of evidence and points.
+
+        A row's points add up to `points` at odds of `odds` to 1 on `label`, and to `pdo` more each
+        time that the odds double. The model needs two classes, and `pairs=0`.
+        """
+        return _frame(scorecard_of(self._fitted, label, points, odds, pdo))
+
+    def drift(self, X: Any) -> "pl.DataFrame":
+        """How each column of new rows compares with the training rows. They need no labels."""
+        from naivete.insight.drift import FRAME_COLUMNS, drift_of
+
+        found = drift_of(self._fitted, routing.tables(self._model, X)).columns
+        return _frame({name: [own[name] for own in found] for name in FRAME_COLUMNS})
+
+    def evaluate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, by: Name | None = None
+    ) -> Evaluation:
+        """Accuracy, log-loss, AUC, calibration and more on labelled rows, with plots of them.
+
+        `by` names a column, for each of whose values the measures are given again.
+        """
+        source = routing.source(X, y, sample_weight, self._fitted, self.columns, also=[by])
         if not isinstance(source, Batched):
             raise InputError("evaluate needs rows on this machine. Use score, or collect a sample.")
-        return evaluate_model(self._model, source)
+        return evaluate_model(self._model, source, by)
 
     def plot(self, *columns: Name, ax: Any = None) -> Any:
-        """Draw one column by class, or a pair; by default, the most important columns.
+        """Draw what one column or a pair does to the score; by default, the most important columns.
 
         Takes and returns matplotlib axes, or an array of them.
         """
-        return plots("terms").plot(self._fitted, columns, ax)
+        return plots("columns").plot(self._fitted, columns, ax)
 
     def plot_importances(self, ax: Any = None) -> Any:
-        """Draw each column's and pair's share of the evidence."""
+        """Draw each column's share of the evidence."""
         return plots("reasons").importance(self._fitted, ax)
 
-    def to_sql(self, table: str = "t", dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
-        """One SELECT for sqlite, duckdb or postgres: the `keep` columns, prediction, p_<class>."""
-        return export.to_sql(self._fitted, table, dialect, keep)
+    def to_sql(
+        self,
+        table: str = "t",
+        dialect: str = "duckdb",
+        keep: Sequence[str] = (),
+        reasons: int = 0,
+        toward: Any = None,
+    ) -> str:
+        """One SELECT for sqlite, duckdb or postgres: the `keep` columns, prediction, p_<class>.
+
+        With `reasons`, it also gives each row's strongest so many, and their sizes. They are for
+        the prediction, or for the class `toward`.
+        """
+        return export.to_sql(self._fitted, table, dialect, keep, reasons, toward)
 
     def to_onnx(self) -> Any:
         """An onnx.ModelProto whose outputs are label and probabilities."""
         return export.to_onnx(self._fitted)
+
+    def to_js(self) -> str:
+        """An ES module without dependencies, whose `predict(row)` answers as this model does."""
+        return export.to_js(self._fitted)
 
     def save(self, path: Path) -> None:
         """Write one data-only file. If that fails, an earlier file stays as it was."""
@@ -284,7 +347,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> ndarray:
-        return column_importances(self._fitted)
+        with self._fitted.lock:
+            return self._model.importances().copy()
 
     @property
     def n_features_in_(self) -> int:
@@ -310,8 +374,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             raise NotFittedError(
                 "This NaiveBayes is not fitted yet. Call fit, partial_fit or learn_one first."
             )
-        priors, costs, n_jobs = self._applied
-        if self.priors is not priors or self.costs is not costs or self.n_jobs != n_jobs:
+        priors, costs, cutoff, n_jobs = self._applied
+        is_same = self.priors is priors and self.costs is costs and self.cutoff is cutoff
+        if not is_same or self.n_jobs != n_jobs:
             changed = {
                 name: _own(getattr(self, name))
                 for name, applied in zip(_LIVE_PARAMETERS, self._applied)
@@ -381,6 +446,12 @@ def load(path: Path) -> NaiveBayes:
     return NaiveBayes._around(load_model(path))
 
 
+def _frame(columns: Mapping[str, Sequence[Any]]) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame([pl.Series(name, own, strict=False) for name, own in columns.items()])
+
+
 def _declared(classes: Any) -> tuple[Any, ...]:
     if isinstance(classes, str) or not np.iterable(classes):
         raise InputError(f"classes must be a list of labels, not {shown(classes)}.")
@@ -391,5 +462,7 @@ def _declared(classes: Any) -> tuple[Any, ...]:
 def _own(setting: Any) -> Any:
     """A copy, so that the user's later edits cannot reach a fitted model."""
     if hasattr(setting, "items"):
-        return dict(setting.items())
+        return {
+            key: np.asarray(own).tolist() if np.ndim(own) else own for key, own in setting.items()
+        }
     return setting.copy() if isinstance(setting, list | ndarray) else setting

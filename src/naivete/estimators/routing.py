@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,9 @@ from sklearn.exceptions import DataConversionWarning
 from naivete.data.inputs import as_table, is_path
 from naivete.data.kinds import Declared
 from naivete.data.labels import probability_names
-from naivete.data.table import SkippedCells, Table
+from naivete.data.skipped import SkippedCells
+from naivete.data.table import Table
+from naivete.errors import InputError
 from naivete.estimators.answers import labels
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
@@ -22,15 +24,17 @@ from naivete.training.frames import cluster_module, engine_of, lazy_tables, sour
 from naivete.training.source import InMemory, Source
 
 
-def source(X: Any, y: Any, weights: Any, model: Model | None, declared: Declared) -> Source:
-    """Labelled rows, for that model or for a new one."""
+def source(
+    X: Any, y: Any, weights: Any, model: Model | None, declared: Declared, also: Sequence[Any] = ()
+) -> Source:
+    """Labelled rows, for that model or for a new one. `also` is as for `files_for`."""
     if is_path(X):
         from naivete.files.options import Options
         from naivete.files.sources import files_for, training_files
 
         if model is None:
             return training_files(X, Options(), declared, y, weights)
-        return files_for(model, X, Options(), y, weights)
+        return files_for(model, X, Options(), y, weights, also)
     if y is None and model is not None:
         y = model.origin.target
     if engine_of(X):
@@ -46,19 +50,24 @@ def source(X: Any, y: Any, weights: Any, model: Model | None, declared: Declared
 
 def answer(model: Model, X: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
     """An array; for a cluster's frame, a lazy frame."""
-    tables: Iterable[Table]
-    if is_path(X):
-        tables = (table for table, _ in _reader(model, X).tables())
-    elif (engine := engine_of(X)) is None:
-        return model.answer(as_table(X), how)
-    elif engine == "polars":
-        tables = lazy_tables(X)
-    else:
-        return _lazily(copy.copy(model), X, how)
+    if not is_path(X):
+        if (engine := engine_of(X)) is None:
+            return model.answer(as_table(X), how)
+        if engine != "polars":
+            return _lazily(copy.copy(model), X, how)
     skipped = SkippedCells()
-    whole = np.concatenate([model.answer(table, how, skipped) for table in tables])
-    skipped.report(len(whole))
+    whole = np.concatenate([model.answer(table, how, skipped) for table in tables(model, X)])
+    skipped.report(len(whole), model.relies_on)
     return whole
+
+
+def tables(model: Model, X: Any) -> Iterable[Table]:
+    """Rows that need no labels, a batch at a time."""
+    if is_path(X):
+        return (table for table, _ in _reader(model, X).tables())
+    if (engine := engine_of(X)) not in (None, "polars"):
+        raise InputError("This needs rows on this machine. Collect a sample, or give their files.")
+    return [as_table(X)] if engine is None else lazy_tables(X)
 
 
 def is_question(model: Model, X: Any) -> bool:

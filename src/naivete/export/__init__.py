@@ -1,4 +1,4 @@
-"""The model as SQL and as ONNX. Their libraries are optional, and load on first use."""
+"""The model as SQL, ONNX and JavaScript. Each is loaded on first use, with its library."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +8,26 @@ from naivete.model.formula import Formula
 from naivete.model.model import Model
 
 
-def to_sql(model: Model, table: str, dialect: str, keep: Sequence[str]) -> str:
+def to_sql(
+    model: Model,
+    table: str,
+    dialect: str,
+    keep: Sequence[str],
+    reasons: int = 0,
+    toward: Any = None,
+) -> str:
     with needing("sql", "Writing SQL"):
-        from naivete.export.sql import query_of
-    return query_of(Formula.of(model), table, dialect, keep)
+        from naivete.export.sql.query import query_of
+    return query_of(Formula.of(model), table, dialect, keep, reasons, toward)
 
 
 def to_onnx(model: Model) -> Any:
     with needing("onnx", "Writing ONNX"):
         from naivete.export.onnx import graph_of
     return graph_of(Formula.of(model))
+
+
+def to_js(model: Model) -> str:
+    from naivete.export.javascript.module import module_of
+
+    return module_of(model)

@@ -77,7 +77,7 @@ class _Graph:
             fewest = node("Add", node("ReduceMin", zeros, axes=[1]), DRIFT)
             scores = node("Where", node("Greater", zeros, fewest), NEVER, scores)
         probabilities = node("Softmax", scores, axis=1)
-        worth = scores if formula.costs is None else node("MatMul", probabilities, -formula.costs)
+        worth = self._worth(scores, probabilities)
         labels = label_array(formula.classes)
         labels = np.array(list(map(str, labels)), object) if labels.dtype == object else labels
         label = node("Gather", labels, node("ArgMax", worth, axis=1, keepdims=0))
@@ -91,6 +91,16 @@ class _Graph:
             ir_version=9,
             producer_name="naivete",
         )
+
+    def _worth(self, scores: str, probabilities: str) -> str:
+        """Rows x classes. The prediction is the class where it is highest."""
+        node, costs, cutoff = self.node, self.formula.rule.costs, self.formula.rule.cutoff
+        worth = scores if costs is None else node("MatMul", probabilities, -costs)
+        if cutoff is None:
+            return worth
+        reaches = node("GreaterOrEqual", probabilities, cutoff.probability)
+        is_named = np.arange(len(self.formula.classes)) == cutoff.k
+        return node("Where", is_named, node("Where", reaches, np.inf, -np.inf), worth)
 
     def _output(self, name: str, value: str, dtype: np.dtype, shape: list[Any]) -> Any:
         name = f"output_{name}" if name in self.columns.values() else name
@@ -191,7 +201,7 @@ class _Graph:
             Normal: self._normal,
             Dependence: self._dependence,
         }
-        return shapes[type(term)](term)
+        return shapes[Lookup if isinstance(term, Lookup) else type(term)](term)
 
 
 class _GraphAlgebra:

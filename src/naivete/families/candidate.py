@@ -1,6 +1,6 @@
 """What tuning knows of a family. The defaults suit any family, through cross-validation."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -10,6 +10,7 @@ from numpy import ndarray
 from naivete.data.labels import Labels
 from naivete.data.table import Table
 from naivete.families.base import Family
+from naivete.families.constraints import Constraint
 from naivete.partitions.groups import Levels
 
 _FOLDS = 4  # Each costs a count of the sample. With more, the weights hardly change.
@@ -25,6 +26,7 @@ class TuningRows(NamedTuple):
     unit: float  # The weight of one independent row. Smoothing is measured in such rows.
     folds: ndarray | None = None  # Each row's, where an entity's rows must be held out together.
     design_effect: float = 1.0  # The rows that are worth one independent row.
+    constraints: Mapping[int, Constraint] = {}  # By feature.
 
     @property
     def n_independent(self) -> float:

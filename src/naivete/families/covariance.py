@@ -28,6 +28,7 @@ from naivete.statistics.base import checked
 from naivete.statistics.scatter import Products
 from naivete.terms.imputation import Imputation
 from naivete.terms.normal import Limits, Normal
+from naivete.terms.population import Population
 from naivete.terms.student_t import StudentT
 
 
@@ -101,7 +102,13 @@ class Covariance(Family[Products]):
             densities,
             marginals,
             weights,
-            self.degrees_of_freedom,
+            Population(
+                class_count=scatter.class_count.ravel(),
+                means=scatter.mean,
+                scatter=scatter.scatter,
+                mean=scatter.grand_mean,
+                covariance=scatter.total,
+            ),
             partial(self._imputation, scatter),
         )
 

@@ -52,7 +52,7 @@ class Gaussian(Family[Moments]):
     def term(self, statistics: Moments, class_count: ndarray) -> Normal:
         mean, variance = self.parameters(statistics)
         limits = None if self.low is None or self.high is None else Limits(self.low, self.high)
-        return Normal(self.features, mean, variance, class_count, self.weights, limits)
+        return Normal(self.features, mean, variance, class_count, self.weights, limits, statistics)
 
     def guarded(self, sample: Table) -> Self:
         if not isinstance(numbers := sample.numbers(self.features), Dense):

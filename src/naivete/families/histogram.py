@@ -1,8 +1,9 @@
 """Numbers of any shape: counts in quantile bins, smoothed across neighbouring bins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,12 +13,16 @@ from naivete.data.labels import Labels
 from naivete.data.table import Positions, Table
 from naivete.families.base import Description, Family, Smoothing, Workload, check_amounts
 from naivete.families.candidate import Candidate, HeldOut, TuningRows
+from naivete.families.constraints import Constraint
 from naivete.families.lift import LEAST_ALPHA, ROWS_PER_ALPHA, leave_one_out_lifts, log_lifts
 from naivete.families.smoothing import ratios
 from naivete.kernels.slots import FIRST_SLOT
+from naivete.kernels.tolerances import TINY
 from naivete.partitions.bins import ByBin
-from naivete.partitions.edges import check_edges, quantile_edges, spikes_of
+from naivete.partitions.edges import check_edges, extents_of, quantile_edges, spikes_of
 from naivete.partitions.groups import Levels
+from naivete.partitions.supervised import monotone_runs
+from naivete.statistics.base import checked
 from naivete.statistics.counts import Counts
 from naivete.terms.lookup import Lookup
 
@@ -25,6 +30,9 @@ MOST_BINS = 48  # Leaves room, within the kernel's 64, for values that get bins 
 _FEWEST_SMOOTHED_BINS = 4  # Fewer are more likely to be codes than points on a scale.
 # A column joins a group on this many bins, so that a pair's cells hold about 4 rows of each class.
 _FEWEST_GROUP_BINS, _MOST_GROUP_BINS, _ROWS_PER_GROUP_CELL = 3, 8, 4
+# Added to every class alike. A tuned model's offset is left out where nothing is any evidence, and
+# that step could go against a column's direction.
+_SOME_EVIDENCE = 1e-6
 _FEWEST_MEASUREMENT_BINS = 5  # A column of fewer values is too far from normal for a covariance.
 
 
@@ -39,7 +47,10 @@ class Histogram(Family[Counts]):
     reads_blanks = True
     edges: Sequence[ndarray]
     alpha: float
-    spikes: Sequence[tuple[int, ...]] = ()  # For each feature, if tuned: the bins not to smooth.
+    spikes: Sequence[tuple[int, ...]] = ()  # For each feature: the bins not to smooth.
+    # For each feature: its bins' least and greatest values in the sample. Scores do not use them.
+    extents: Sequence[ndarray] = ()
+    directions: tuple[int, ...] = ()  # For each feature, as in a `Constraint`.
     # The deviations of the smoothing kernels, in bins out of `full_bins`. One follows the detail
     # and one the trend. They were chosen on the benchmark tables.
     bandwidths: tuple[float, ...] = (1.0, 8.0)
@@ -51,15 +62,34 @@ class Histogram(Family[Counts]):
         m = ROWS_PER_ALPHA * max(smoothing.alpha, LEAST_ALPHA)
         return [cls(features, [np.zeros(0)] * len(features), m)]
 
-    def with_edges_from(self, sample: Table) -> Self:
+    def with_edges_from(self, sample: Table, constraints: Mapping[int, Constraint]) -> Self:
         """For a plain model, which has no wide bandwidth: twice the root of the rows in bins."""
         n_bins = min(MOST_BINS, 2 * int(np.sqrt(sample.n_rows)))
-        columns = map(_sorted_values, map(sample.numbers_in, self.features))
-        return replace(self, edges=[quantile_edges(column, n_bins) for column in columns])
+        columns = [_sorted_values(sample.numbers_in(feature)) for feature in self.features]
+        return self.with_bins(columns, partial(quantile_edges, n_bins=n_bins), constraints)
+
+    def with_bins(
+        self,
+        sorted_columns: Sequence[ndarray],
+        choose_edges: Callable[[ndarray], ndarray],
+        constraints: Mapping[int, Constraint],
+    ) -> Self:
+        given = [constraints.get(feature, Constraint()) for feature in self.features]
+        edges = [
+            choose_edges(column) if own.edges is None else own.edges
+            for column, own in zip(sorted_columns, given)
+        ]
+        return replace(
+            self,
+            edges=edges,
+            extents=list(map(extents_of, sorted_columns, edges)),
+            spikes=[() if own.edges is None else tuple(range(len(own.edges) + 1)) for own in given],
+            directions=tuple(own.direction for own in given),
+        )
 
     @cached_property
     def _partition(self) -> ByBin:
-        return ByBin(self.features, self.edges)
+        return ByBin(self.features, self.edges, self.extents)
 
     @property
     def workload(self) -> Workload:
@@ -75,14 +105,27 @@ class Histogram(Family[Counts]):
     def count(self, table: Table, labels: Labels) -> Counts:
         return Counts.of(self._partition, self._partition.cells(table), labels)
 
-    def smoother(self, index: int, bandwidth: float) -> ndarray:
-        """Slots x slots: how each bin's count is shared out among its neighbours."""
+    def smoother(self, index: int, bandwidth: float, counts: ndarray) -> ndarray:
+        """Slots x slots: how each bin's count is shared out. `counts` is classes x slots.
+
+        In a monotone column, bins whose rates are out of order then share their counts equally.
+        That depends on the counts, so it holds again after every update.
+        """
         n_bins = len(self.edges[index]) + 1
         # A column of few bins keeps its share of the range, but never goes so narrow that its two
         # estimates are the same.
         deviation = max(bandwidth * n_bins / self.full_bins, np.sqrt(bandwidth) / 2)
         spikes = self.spikes[index] if self.spikes else ()
-        return _normal_kernel(n_bins, spikes, deviation, self._partition.n_slots)
+        smoother = _normal_kernel(n_bins, spikes, deviation, self._partition.n_slots)
+        if not (self.directions and self.directions[index] and len(counts) == 2):
+            return smoother
+        smoothed = (counts @ smoother)[:, FIRST_SLOT : FIRST_SLOT + n_bins]
+        imaginary = self.alpha * counts.sum(axis=1) / max(counts.sum(), TINY)
+        bounds = FIRST_SLOT + monotone_runs(smoothed, self.directions[index], imaginary + TINY)
+        pooled = smoother.copy()
+        for start, stop in pairwise(bounds):
+            pooled[:, start:stop] = smoother[:, start:stop].mean(axis=1, keepdims=True)
+        return pooled
 
     def term(self, statistics: Counts, class_count: ndarray) -> Lookup:
         counts = statistics.array.reshape(len(class_count), len(self.features), -1)
@@ -96,12 +139,17 @@ class Histogram(Family[Counts]):
             used = np.flatnonzero(own_weights)
             smoothed = counts[:, used]
             for at, index in enumerate(used.tolist()):
-                smoothed[:, at] = smoothed[:, at] @ self.smoother(index, bandwidth)
+                smoothed[:, at] = counts[:, index] @ self.smoother(
+                    index, bandwidth, counts[:, index]
+                )
             evidence[:, used] += own_weights[used, None] * log_lifts(
                 smoothed, class_count, self.alpha
             )
         if self.weights is None:
             evidence[..., :FIRST_SLOT] = 0
+        elif any(self.directions):
+            is_monotone = weights.sum(axis=1) * np.abs(self.directions)
+            evidence[..., FIRST_SLOT:] += _SOME_EVIDENCE * is_monotone[:, None]
         evidence = evidence.reshape(statistics.array.shape)
         return Lookup(self._partition, evidence, statistics.array, weights.sum(axis=1))
 
@@ -134,6 +182,10 @@ class Histogram(Family[Counts]):
             check_edges(edges)
             if not set(own_spikes) <= set(range(len(edges) + 1)):
                 raise ValueError("a bin is not there")
+        for edges, extents in zip(self.edges, self.extents, strict=bool(self.extents)):
+            checked(extents, (len(edges) + 1, 2))
+        if len(self.directions) not in (0, len(self.features)) or set(self.directions) - {-1, 0, 1}:
+            raise ValueError("the directions do not match the columns")
 
 
 class _HistogramCandidate(Candidate):
@@ -142,16 +194,14 @@ class _HistogramCandidate(Candidate):
     def __init__(self, plain: Histogram, rows: TuningRows) -> None:
         self._values = {feature: rows.table.numbers_in(feature) for feature in plain.features}
         self._sorted = {feature: _sorted_values(own) for feature, own in self._values.items()}
-        self._edges = {
-            f: quantile_edges(own, MOST_BINS, end_values_apart=True)
-            for f, own in self._sorted.items()
-        }
-        family = replace(
-            plain, edges=list(self._edges.values()), weights=np.ones(len(plain.estimates))
-        )
+        choose_edges = partial(quantile_edges, n_bins=MOST_BINS, end_values_apart=True)
+        family = plain.with_bins(list(self._sorted.values()), choose_edges, rows.constraints)
+        family = replace(family, weights=np.ones(len(plain.estimates)))
+        self._edges = dict(zip(family.features, family.edges))
         counts = family.count(rows.table, rows.labels)
         spikes = [
-            spikes_of(ordered, edges, counts.table(index)[:, FIRST_SLOT:] / rows.unit)
+            family.spikes[index]
+            or spikes_of(ordered, edges, counts.table(index)[:, FIRST_SLOT:] / rows.unit)
             for index, (ordered, edges) in enumerate(zip(self._sorted.values(), family.edges))
         ]
         super().__init__(replace(family, spikes=spikes), rows)
@@ -162,7 +212,8 @@ class _HistogramCandidate(Candidate):
         family = self.family
         for index, cells in enumerate(statistics.partition.cells(table)):
             for bandwidth in family.bandwidths:
-                counts = statistics.table(index) @ family.smoother(index, bandwidth)
+                counts = statistics.table(index)
+                counts = counts @ family.smoother(index, bandwidth, counts)
                 yield log_lifts(counts, class_count, family.alpha).T[cells]
 
     def is_too_sparse(self, statistics: Counts) -> bool:
@@ -173,19 +224,27 @@ class _HistogramCandidate(Candidate):
         table, labels = self.rows.table.slice(0, n_rows), self.rows.labels.take(slice(0, n_rows))
         for index, cells in enumerate(statistics.partition.cells(table)):
             for bandwidth in family.bandwidths:
-                smoother = family.smoother(index, bandwidth)
+                smoother = family.smoother(index, bandwidth, statistics.table(index))
                 counts, kept = statistics.table(index) @ smoother, smoother.diagonal().take(cells)
                 yield leave_one_out_lifts(counts, class_count, family.alpha, cells, labels, kept)
 
-    def levels(self, feature: int) -> Levels:
+    def levels(self, feature: int) -> Levels | None:
+        """A monotone column joins no group, whose table could not keep its direction."""
         n_rows, ordered = self.rows.table.n_rows, self._sorted[feature]
+        edges, direction = self.rows.constraints.get(feature, Constraint())
+        if direction:
+            return None
         n_cells = self.rows.n_independent / len(self.rows.labels.classes) / _ROWS_PER_GROUP_CELL
         n_bins = int(np.clip(np.sqrt(n_cells), _FEWEST_GROUP_BINS, _MOST_GROUP_BINS))
-        return Levels(quantile_edges(ordered, n_bins), has_blank=len(ordered) < n_rows)
+        if edges is None:
+            edges = quantile_edges(ordered, n_bins)
+        elif len(edges) >= n_bins:
+            edges = edges[np.arange(1, n_bins) * (len(edges) + 1) // n_bins - 1]
+        return Levels(edges, has_blank=len(ordered) < n_rows)
 
     def measurements(self, feature: int) -> ndarray | None:
         is_varied = len(self._edges[feature]) + 1 >= _FEWEST_MEASUREMENT_BINS
-        return self._values[feature] if is_varied else None
+        return self._values[feature] if is_varied and feature not in self.rows.constraints else None
 
 
 def _sorted_values(values: ndarray) -> ndarray:

@@ -25,7 +25,7 @@ from naivete.kernels.interactions import MOST_CELLS, log_observed_over_expected
 from naivete.partitions.edges import check_edges
 from naivete.partitions.groups import UNPLACED_CELL, ByGroup, Levels
 from naivete.statistics.counts import Counts
-from naivete.terms.lookup import Lookup
+from naivete.terms.group_lookup import GroupLookup
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +55,14 @@ class Interaction(Family[Counts]):
     def count(self, table: Table, labels: Labels) -> Counts:
         return Counts.of(self.partition, self.partition.cells(table), labels)
 
-    def term(self, statistics: Counts, class_count: ndarray) -> Lookup:
+    def term(self, statistics: Counts, class_count: ndarray) -> GroupLookup:
         assert self.weights is not None
         evidence = np.zeros_like(statistics.array)
         for index, weight in enumerate(self.weights):
             placed_cells = evidence[:, self.partition.span(index)][:, 1:]
             own = self._two_way(statistics, index).evidence(self.alpha)
             placed_cells[:] = weight * own.reshape(placed_cells.shape)
-        return Lookup(self.partition, evidence, statistics.array, self.weights)
+        return GroupLookup(self.partition, evidence, statistics.array, self.weights)
 
     def leave_one_out(self, counts: Counts, cells: ndarray, labels: Labels) -> Iterator[HeldOut]:
         """Each group's evidence on rows that were counted, as if each had not been."""

@@ -1,6 +1,6 @@
 """Files as a source of labelled rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -68,9 +68,27 @@ def training_files(
     return Files(reader, target, weight)
 
 
-def files_for(model: Model, paths: Any, options: Options, target: Any, weight: Any) -> Files:
-    """Labelled files for an existing model, which remembers its target and weight columns."""
-    reader, origin = reader_for(model, paths, options), model.origin
+def files_for(
+    model: Model, paths: Any, options: Options, target: Any, weight: Any, also: Sequence[Any] = ()
+) -> Files:
+    """Labelled files for an existing model, which remembers its target and weight columns.
+
+    The columns in `also` are read even if the model has no use for them. None stands for no column.
+    """
+    return labelled_by(model, reader_for(model, paths, options), target, weight, also)
+
+
+def lacks_labels(model: Model, reader: Reader) -> bool:
+    if isinstance(reader.files[0], TextFolder) or model.origin.target is None:
+        return len(reader.names) <= len(model.plan.schema.used)
+    return positions_of([model.origin.target], reader.names) == [None]
+
+
+def labelled_by(
+    model: Model, reader: Reader, target: Any, weight: Any, also: Sequence[Any] = ()
+) -> Files:
+    """As `files_for`, with the model's reader open already."""
+    origin = model.origin
     if (
         weight is None
         and origin.weight is not None
@@ -79,8 +97,11 @@ def files_for(model: Model, paths: Any, options: Options, target: Any, weight: A
         weight = origin.weight
     if target is None:
         target = "label" if isinstance(reader.files[0], TextFolder) else origin.target
-    for position in model.plan.undecided:
-        if (at := positions_of([model.plan.schema.columns[position]], reader.names)[0]) is not None:
-            del reader.kinds[reader.names[at]]
+    undecided = [model.plan.schema.columns[position] for position in model.plan.undecided]
+    for at in positions_of(
+        [*undecided, *(name for name in also if name is not None)], reader.names
+    ):
+        if at is not None and reader.kinds.get(reader.names[at], "ignore") == "ignore":
+            reader.kinds.pop(reader.names[at], None)
             reader.want(reader.names[at], None)
     return Files(reader, target, weight, model.tally.classes)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
@@ -14,6 +15,7 @@ from naivete.errors import InputError, printable, shown
 from naivete.output import replacing
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", "": ","}
+_POWERS_OF_TEN, _EXACT_POWERS = np.array([float(10**n) for n in range(301)]), 22
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = (
     r"^\s*[-+](?:\d[\d.,]*|\.\d+)?(?:[eE][-+]?\d+)?%?\s*$"  # Also a bare sign, which is inert.
@@ -28,6 +30,25 @@ def format_of(path: str | None) -> str:
             f"Cannot write {shown(path)}: end its name in .csv, .tsv, .parquet or .jsonl."
         )
     return extension
+
+
+def is_delimited(path: str | None) -> bool:
+    return format_of(path) in _SEPARATORS
+
+
+def to_significant_digits(column: pl.Series, digits: int) -> pl.Series:
+    """So that each is written in that many. Those under 1e-300 become 0."""
+    values = column.to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        decimals = np.nan_to_num(digits - 1 - np.floor(np.log10(abs(values)))).clip(0, 300)
+    scales = _POWERS_OF_TEN.take(decimals.astype(np.int64))
+    rounded = np.round(values * scales) / scales
+    # Larger powers of ten are not exact, and dividing by one would leave a tail of digits.
+    tiny = np.flatnonzero(decimals > _EXACT_POWERS)
+    mantissas = pl.Series(np.round(values[tiny] * scales[tiny])).cast(pl.Int64).cast(pl.String)
+    texts = mantissas + "e-" + pl.Series(decimals[tiny]).cast(pl.Int64).cast(pl.String)
+    rounded[tiny] = texts.cast(pl.Float64).to_numpy()
+    return pl.Series(column.name, rounded, nan_to_null=True)
 
 
 def write_frames(frames: Iterable[pl.DataFrame], path: str | None) -> None:

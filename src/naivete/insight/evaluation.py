@@ -1,7 +1,6 @@
 """How good a model is: on given rows, or by cross-validation."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,29 +8,26 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels, as_classes
-from naivete.data.table import Name, SkippedCells, Table
-from naivete.errors import InputError, counted
+from naivete.data.skipped import SkippedCells
+from naivete.data.table import Name, Table
+from naivete.errors import InputError
+from naivete.insight.evaluation_text import evaluation_document
 from naivete.insight.folds import ByTime, folds_for
-from naivete.insight.metrics import Measures
+from naivete.insight.metrics import Measures, Scored
 from naivete.insight.plots import plots
-from naivete.insight.summary import limited
-from naivete.insight.text import Grid, Shown
-from naivete.model.decisions import cost_matrix, prior_of
+from naivete.insight.slices import Slices
+from naivete.insight.text import Shown
+from naivete.model.decisions import Rule, prior_of
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
 from naivete.model.settings import Settings
-from naivete.training.fit import train, warn_of_unlabelled
+from naivete.training.fit import is_training_data, train, warn_of_unlabelled
 from naivete.training.source import Batched
 
 MOST_CLASSES = 5_000  # The confusion matrix holds their square.
 _SCORES_AT_ONCE = 2**22
-_MEASURES = {
-    "accuracy": "accuracy",
-    "log_loss": "log-loss",
-    "auc": "AUC",
-    "calibration_error": "calibration error",
-    "expected_cost": "expected cost",
-}
+_KEPT_OF_A_SLICE = 1_000_000
+_SLICE_FACTS = ("rows", "accuracy", "log_loss", "auc", "average_precision", "expected_cost")
 
 
 @dataclass(repr=False)
@@ -40,10 +36,47 @@ class Evaluation:
 
     measures: Measures
     method: str
+    slices: Slices | None = None
+    by_slice: dict[int, Measures] = field(default_factory=dict)
+
+    def add(
+        self, model: Model, table: Table, labels: Labels, chosen: ndarray, skipped: SkippedCells
+    ) -> None:
+        """Measure the model on the chosen rows."""
+        classes = self.measures.classes
+        labels, found = labels.among(classes), np.flatnonzero(chosen)
+        places = np.array([classes.index(label) for label in model.tally.classes])
+        step = max(1, _SCORES_AT_ONCE // len(classes))
+        for start in range(0, len(found), step):
+            rows = found[start : start + step]
+            part, theirs = table.take(rows), labels.take(rows)
+            own = model.answer(part, Scorer.probabilities, skipped)
+            probabilities = np.zeros((len(rows), len(classes)))
+            probabilities[:, places] = own
+            decided = places[model.scorer().rule.decide(own)]
+            scored = Scored(theirs.codes, theirs.row_weights(), probabilities, decided)
+            self.measures.add(scored)
+            if self.slices is not None:
+                self._add_by_slice(scored, self.slices.of_rows(part))
+
+    def _add_by_slice(self, scored: Scored, slice_of_row: ndarray) -> None:
+        for place in np.unique(slice_of_row).tolist():
+            if place not in self.by_slice:
+                whole = self.measures
+                self.by_slice[place] = Measures(whole.classes, whole.rule, _KEPT_OF_A_SLICE, whole)
+            self.by_slice[place].add(scored.take(slice_of_row == place))
 
     @cached_property
     def facts(self) -> dict[str, Any]:
-        return {"method": self.method} | self.measures.facts()
+        facts = {"method": self.method} | self.measures.facts()
+        if self.slices is not None:
+            names = self.slices.names
+            slices = [_slice_facts(names[at], own) for at, own in sorted(self.by_slice.items())]
+            facts |= {"by": self.slices.column, "slices": slices}
+        return facts
+
+    def text(self) -> Shown:
+        return Shown(evaluation_document(self.facts, self.measures))
 
     def __repr__(self) -> str:
         return str(self.text())
@@ -65,65 +98,54 @@ class Evaluation:
         """With two classes, cost against the cut-off; with more, accuracy against confidence."""
         return plots("quality").cutoffs(self.measures, ax)
 
-    def text(self) -> Shown:
-        facts, classes = self.facts, [str(label) for label in self.measures.classes]
-        scores = [
-            [name, *(_figure(side.get(key)) for side in (facts, facts["baseline"]))]
-            for key, name in _MEASURES.items()
-            if facts.get(key) is not None
-        ]
-        by_class = [
-            [str(c["label"]), c["rows"], _figure(c["precision"]), _figure(c["recall"])]
-            for c in facts["classes"]
-        ]
-        document: list[str | Grid] = [
-            f"{self.method}, {counted(facts['rows'], 'row')}. The baseline always answers the "
-            f"majority class, {facts['baseline']['label']}."
-            + " Its cost is that of the cheapest fixed answer."
-            * ("expected_cost" in facts["baseline"]),
-            Grid(["", "model", "baseline"], scores),
-            *limited(["class", "rows", "precision", "recall"], by_class),
-        ]
-        if len(classes) <= 30:
-            rows = [[label, *row] for label, row in zip(classes, facts["confusion"])]
-            return Shown(
-                [*document, "Confusion matrix:", Grid(["true \\ predicted", *classes], rows)]
-            )
-        mistakes = self.measures.confusion * (1 - np.eye(len(classes)))
-        worst = zip(*np.unravel_index(np.argsort(-mistakes, axis=None)[:15], mistakes.shape))
-        rows = [[classes[t], classes[p], float(mistakes[t, p])] for t, p in worst if mistakes[t, p]]
-        return Shown(
-            [*document, "Commonest confusions:", Grid(["true", "predicted", "rows"], rows)]
-        )
+
+def _slice_facts(name: str, measures: Measures) -> dict[str, Any]:
+    facts = measures.facts()
+    found = {"value": name} | {key: facts[key] for key in _SLICE_FACTS if key in facts}
+    if (k := measures.class_of_interest) is not None:
+        own = facts["classes"][k]
+        found |= {"rate": own["rows"] / facts["rows"], "flagged": own["predicted"] / facts["rows"]}
+        found |= {"precision": own["precision"], "recall": own["recall"]}
+    return found
 
 
-def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.4f}"
+def _empty(
+    source: Batched, classes: tuple[Any, ...], rule: Rule, method: str, by: Name | None
+) -> Evaluation:
+    return Evaluation(Measures(classes, rule), method, None if by is None else Slices(source, by))
 
 
-def evaluate_model(model: Model, source: Batched) -> Evaluation:
-    classes = model.tally.classes_with(_classes_and_rows(source)[0])
-    measures, skipped = Measures(_few_enough(classes), model.settings.costs), SkippedCells()
+def evaluate_model(model: Model, source: Batched, by: Name | None = None) -> Evaluation:
+    classes = _few_enough(model.tally.classes_with(_classes_and_rows(source)[0]))
+    method = "The saved model on these rows (too kind, if it was trained on some of them)"
+    evaluation = _empty(source, classes, Rule.of(model.settings, classes), method, by)
+    skipped, n_rows = SkippedCells(), 0
     for table, labels in source.batches():
-        _measure(model, table, labels, labels.codes >= 0, measures, skipped)
-    skipped.report(int(measures.confusion.sum()))
-    return Evaluation(measures, "A saved model on these rows (too kind, if it was trained on them)")
-
-
-def evaluate_fairly(model: Model, source: Batched) -> Evaluation:
-    """As `evaluate_model`; but rows that seem to be the training data are cross-validated."""
-    rows = Counter[Any]()
-    for _, labels in source.batches():
-        rows.update(dict(zip(labels.classes, labels.class_count().tolist())))
-    if not np.allclose([rows[label] for label in model.tally.classes], model.tally.class_count):
-        return evaluate_model(model, source)
-    evaluation = cross_validate(source, model.settings, int(min(5, _classes_and_rows(source)[1])))
-    evaluation.method += " of the model's settings, since these are its training rows"
+        evaluation.add(model, table, labels, labels.codes >= 0, skipped)
+        n_rows += int((labels.codes >= 0).sum())
+    skipped.report(n_rows)
     return evaluation
 
 
+def evaluate_fairly(model: Model, source: Batched) -> tuple[Evaluation, bool]:
+    """As `evaluate_model`, but the training data is cross-validated.
+
+    Also says whether it is that.
+    """
+    if not is_training_data(model, source):
+        return evaluate_model(model, source), False
+    evaluation = cross_validate(source, model.settings, int(min(5, _classes_and_rows(source)[1])))
+    evaluation.method += " of the model's settings, since these are its training rows"
+    return evaluation, True
+
+
 def cross_validate(
-    source: Batched, settings: Settings, folds: int, like: Any = None, time: Name | None = None
+    source: Batched,
+    settings: Settings,
+    folds: int,
+    like: Any = None,
+    time: Name | None = None,
+    by: Name | None = None,
 ) -> Evaluation:
     """Every fold is planned and tuned afresh, without its held-out rows."""
     classes, rows = _classes_and_rows(source)
@@ -132,17 +154,17 @@ def cross_validate(
             f"The number of folds must be from 2 to the number of labelled rows, {rows:,}."
         )
     prior_of(settings.priors, classes, np.ones(len(classes)), closed=True)
-    cost_matrix(settings.costs, classes, closed=True)
-    measures = Measures(_few_enough(classes), settings.costs)
+    rule = Rule.of(settings, _few_enough(classes), closed=True)
     split = folds_for(source, settings, folds) if time is None else ByTime(source, folds, time)
+    evaluation = _empty(source, classes, rule, split.method, by)
     models = {
         fold: train(split.training_rows(fold), settings, like, closed=False)
         for fold in split.tested
     }
     for table, labels, fold_of_row in split.batches():
         for fold, model in models.items():
-            _measure(model, table, labels, fold_of_row == fold, measures, SkippedCells())
-    return Evaluation(measures, split.method)
+            evaluation.add(model, table, labels, fold_of_row == fold, SkippedCells())
+    return evaluation
 
 
 def _classes_and_rows(source: Batched) -> tuple[tuple[Any, ...], int]:
@@ -164,25 +186,3 @@ def _few_enough(classes: tuple[Any, ...]) -> tuple[Any, ...]:
             f"There are {len(classes):,} classes, and evaluation's limit is {MOST_CLASSES:,}."
         )
     return classes
-
-
-def _measure(
-    model: Model,
-    table: Table,
-    labels: Labels,
-    chosen: ndarray,
-    measures: Measures,
-    skipped: SkippedCells,
-) -> None:
-    labels, found = labels.among(measures.classes), np.flatnonzero(chosen)
-    places = np.array([measures.classes.index(label) for label in model.tally.classes])
-    step = max(1, _SCORES_AT_ONCE // len(measures.classes))
-    for start in range(0, len(found), step):
-        rows = found[start : start + step]
-        own = model.answer(table.take(rows), Scorer.probabilities, skipped)
-        probabilities = np.zeros((len(rows), len(measures.classes)))
-        probabilities[:, places] = own
-        theirs = labels.take(rows)
-        measures.add(
-            theirs.codes, theirs.row_weights(), probabilities, places[model.scorer().decide(own)]
-        )

@@ -1,17 +1,23 @@
 """The exact reasons for each prediction."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.names import position_of
+from naivete.data.skipped import SkippedCells
 from naivete.data.table import Name, Table
-from naivete.errors import InputError, counted
-from naivete.insight.case import Case, Reason, case_text, with_values, worked_product
+from naivete.errors import InputError, counted, needing
+from naivete.insight.case import Case, Reason, by_size, case_text, with_values
 from naivete.insight.plots import plots
+from naivete.insight.reasons import Contest, Reasons, strongest_reasons, text_terms
 from naivete.insight.text import Document, Shown
+from naivete.insight.worked import worked_product
 from naivete.kernels.softmax import softmax
 from naivete.kernels.tolerances import NO_EVIDENCE
 from naivete.model.model import Model
@@ -19,89 +25,222 @@ from naivete.model.scorer import Scorer
 from naivete.terms.bag_of_words import BagOfWords
 
 OFFSET = "(offset)"
-MOST_NUMBERS = 500_000_000  # Rows x terms x classes: 4 GB.
+MOST_NUMBERS = 500_000_000  # Rows x columns or terms x classes: 4 GB.
 _SHOWN_ROWS = 3
-_WORKED_TERMS, _WORKED_CLASSES = 30, 10  # A larger worked product does not fit a screen.
-_WORDS_A_REASON = 3
 
 
-@dataclass(repr=False, eq=False)
 class Explanation:
-    """softmax(prior + evidence.sum(axis=1)) is predict_proba.
+    """Why a model gave some rows their probabilities. Printed, it shows the first rows' cases.
 
-    Printed, it shows the case of each of its first rows.
+    All numbers are natural logs. `predict_proba` is softmax(base + by_column.sum(axis=1)), and also
+    softmax(prior + evidence.sum(axis=1)).
+
+    Attributes
+    ----------
+    columns, classes, terms : list
+    base : ndarray of shape (n_classes,)
+        The mean score of a training row. For a question, that is over the columns which it names.
+    by_column : ndarray of shape (n_rows, n_columns, n_classes)
+        What each column adds to that: its Shapley value.
+    prior : ndarray of shape (n_classes,)
+    evidence : ndarray of shape (n_rows, n_terms, n_classes)
+        What each term adds to the prior. It is worked out when it is first read.
     """
 
-    terms: list[Name]
-    classes: Sequence[Any]
-    prior: ndarray  # Natural logs, by class.
-    evidence: ndarray  # Natural logs, rows x terms x classes.
-    _columns: list[tuple[int, ...]]  # Behind each term.
-    _table: Table
-    _costs: ndarray | None
-    _words: dict[tuple[int, int], dict[str, ndarray]] = field(default_factory=dict)  # By row, term.
-    _worked: list[Document] = field(default_factory=list)  # By row.
+    def __init__(self, model: Model, scorer: Scorer, table: Table) -> None:
+        """Call this with the model's lock held."""
+        self._schema, attribution = model.plan.schema, model.attribution(scorer)
+        self.columns, self.classes = list(self._schema.columns), scorer.classes
+        _check_size(table.n_rows, len(self.columns), "column", len(self.classes))
+        self.prior, (self.base, self.by_column) = scorer.log_prior, attribution.of(table)
+        # What is worked out later must not follow changes to the user's table, or to the model. Of
+        # a scorer's terms, only those of texts read the model's live counts.
+        self._table = table.take(np.arange(table.n_rows)).reporting_to(SkippedCells())
+        self._model: Model | None = model
+        self._scorer, self._rule, self._state = scorer, scorer.rule, (model.tally, model.settings)
+        self._texts = text_terms(scorer)
+        self._text_evidence = {
+            column: list(scorer.evidence_by_member(term, table.quietly(), self._is_out))
+            for column, term in self._texts.items()
+        }
+        self._typical, self._asked = attribution.typical, table.asked
 
-    def contests(self, rows: slice = slice(None)) -> tuple[ndarray, ndarray, ndarray]:
-        """Each row's probabilities, its predicted class, and the likeliest other class."""
-        probabilities = np.ascontiguousarray(self.evidence[rows].sum(axis=1))
-        scores = probabilities + self.prior
-        softmax(probabilities, self.prior, False)
-        chosen = (scores if self._costs is None else -probabilities @ self._costs).argmax(axis=1)
-        scores = np.maximum(scores, -1e300)
-        scores[np.arange(len(chosen)), chosen] = -np.inf
-        return probabilities, chosen, scores.argmax(axis=1)
+    # By term.
 
-    def case(self, row: int = 0) -> Case:
-        """One row's prediction against its nearest rival, strongest evidence first."""
-        if not -(n_rows := len(self.evidence)) <= row < n_rows:
+    @property
+    def _is_out(self) -> Any:
+        """Rows x classes."""
+        return np.isneginf(self.by_column).any(axis=1)
+
+    @cached_property
+    def _groups(self) -> list[tuple[int, ...]]:
+        """The columns behind each term. The offset has none."""
+        members = (own for term in self._scorer.terms for own in term.members)
+        groups = sorted(set(map(self._schema.columns_of, members)), key=lambda c: (len(c), c))
+        return groups if self._scorer.offset is None else [*groups, ()]
+
+    @property
+    def terms(self) -> list[Name]:
+        return [self._schema.name_of(columns) if columns else OFFSET for columns in self._groups]
+
+    @cached_property
+    def evidence(self) -> ndarray:
+        scorer, table = self._scorer, self._table
+        _check_size(table.n_rows, len(self._groups), "term", len(self.classes))
+        places = {columns: place for place, columns in enumerate(self._groups)}
+        evidence = np.zeros((len(places), table.n_rows, len(self.classes)))
+        for term in scorer.terms if table.n_rows else ():
+            if isinstance(term, BagOfWords):
+                found = iter(self._text_evidence[term.features[0]])
+            else:
+                found = scorer.evidence_by_member(term, table, self._is_out)
+            for features, scores in zip(term.members, found):
+                evidence[places[self._schema.columns_of(features)]] += scores
+        if scorer.offset is not None:
+            evidence[-1] = np.outer(scorer.offset.is_due(evidence.sum(0)), scorer.offset.values)
+        return evidence.transpose(1, 0, 2)
+
+    # By column.
+
+    def _contest(self, rows: slice, toward: Any) -> tuple[ndarray, Contest]:
+        """Those rows' probabilities too."""
+        scores = self.base + self.by_column[rows].sum(axis=1)
+        probabilities = np.array(scores, order="C")
+        softmax(probabilities, np.zeros(len(self.classes)), False)
+        if toward is None:
+            return probabilities, Contest.of(scores, self._rule.decide(probabilities))
+        k = position_of(toward, self.classes, "class")
+        return probabilities, Contest.of(scores, np.full(len(scores), k))
+
+    @contextmanager
+    def _unchanged_model(self) -> Iterator[Model | None]:
+        """The model, locked, if it still has the counts that words and products are read from."""
+        if (model := self._model) is None:
+            yield None
+            return
+        with model.lock:
+            yield (
+                model
+                if all(map(operator.is_, (model.tally, model.settings), self._state))
+                else None
+            )
+
+    def reasons(self, most: int, toward: Any = None) -> Reasons:
+        """Each row's strongest reasons for its prediction, or for the class `toward`."""
+        _, contest = self._contest(slice(None), toward)
+        with self._unchanged_model() as model:
+            if self._texts and model is None:
+                raise InputError(
+                    "The model has changed since it explained these rows. Explain again."
+                )
+            return strongest_reasons(self._table, self.by_column, contest, self._texts, most)
+
+    def case(self, row: int = 0, toward: Any = None, terms: bool = False) -> Case:
+        """One row's prediction, or the class `toward`, against the likeliest other class."""
+        if not -(n_rows := len(self.by_column)) <= row < n_rows:
             raise InputError(f"There is no row {row}. The rows run from 0 to {n_rows - 1:,}.")
-        row %= n_rows
-        (probabilities,), (chosen,), (rival,) = self.contests(slice(row, row + 1))
-        margins, cells = margin(self.evidence[row], chosen, rival), self._table.slice(row, row + 1)
-        reasons = []
-        for term in np.argsort(-abs(margins), kind="stable")[: np.count_nonzero(margins)].tolist():
-            words = self._words.get((row, term), {})
-            parts = [Reason(word, float(margin(own, chosen, rival))) for word, own in words.items()]
-            (text,) = with_values(self.terms[term], self._columns[term], cells, np.array([0]))
-            reasons.append(Reason(text, margins[term], sorted(parts, key=lambda p: -abs(p.margin))))
-        start = float(margin(self.prior, chosen, rival))
-        return Case(self.classes, probabilities, chosen, rival, start, reasons)
+        rows = slice(row % n_rows, row % n_rows + 1)
+        (probabilities,), contest = self._contest(rows, toward)
+        (chosen,), (rival,) = contest
+        start, reasons = (self._by_term if terms else self._by_column)(rows, contest)
+        remark = ""
+        if toward is None and probabilities[rival] > probabilities[chosen]:
+            remark = " The costs decide." if self._rule.cutoff is None else " The cut-off decides."
+        return Case(self.classes, probabilities, chosen, rival, start, by_size(reasons), remark)
 
-    def reasons(self, most: int) -> list[list[str | None]]:
-        """For each rank, each row's reason for its prediction; None once it has no more."""
-        _, chosen, rival = self.contests()
-        rows = np.arange(len(chosen))
-        margins = _difference(self.evidence[rows, :, chosen], self.evidence[rows, :, rival])
-        margins[:, [not columns for columns in self._columns]] = 0
-        found = np.full((most, len(rows)), None, object)
-        for texts in found[: len(self.terms)]:
-            best = np.where(margins.max(axis=1) > NO_EVIDENCE, margins.argmax(axis=1), -1)
-            for term in set(best.tolist()) - {-1}:
-                own = np.flatnonzero(best == term)
-                texts[own] = with_values(self.terms[term], self._columns[term], self._table, own)
-                if (0, term) in self._words:
-                    for row in own.tolist():
-                        texts[row] = self._leading_words(row, term, chosen[row], rival[row])
-            margins[rows, best] = 0
-        return found.tolist()
+    def _by_term(self, rows: slice, contest: Contest) -> tuple[Reason, list[Reason]]:
+        (margins,) = contest.margins(self.evidence[rows])
+        start = Reason("prior", contest.margins(self.prior[None, None]).item())
+        return start, list(map(Reason, map(str, self.terms), margins.tolist()))
 
-    def _leading_words(self, row: int, term: int, chosen: int, rival: int) -> str:
-        leads = {word: own[chosen] - own[rival] for word, own in self._words[row, term].items()}
-        ranked = sorted((word for word in leads if leads[word] > 0), key=leads.__getitem__)[::-1]
-        return f"{self.terms[term]}: {', '.join(ranked[:_WORDS_A_REASON])}"
+    def _by_column(self, rows: slice, contest: Contest) -> tuple[Reason, list[Reason]]:
+        """A text is measured from no text at all, so that its words add up to it."""
+        cells, parts, base = (
+            self._table.slice(rows.start, rows.stop),
+            self.by_column[rows],
+            self.base,
+        )
+        parts, reasons = parts.copy(), []
+        for column in self._texts:
+            if self._asked is None or column in self._asked:
+                parts[0, column] += self._typical[column]
+                base = base - self._typical[column]
+        (margins,) = contest.margins(parts)
+        for column in np.flatnonzero(abs(margins) > NO_EVIDENCE).tolist():
+            if column in self._texts:
+                words = self._words(self._texts[column], cells, contest)
+                reasons.append(Reason(str(self.columns[column]), margins[column], words))
+            else:
+                reasons.append(
+                    Reason(with_values(column, cells, np.array([0]))[0], margins[column])
+                )
+        name = "a typical row, without text" if self._texts else "a typical row"
+        if len(self._texts) == len(self._schema.used):
+            name = "before any word"
+        return Reason(name, contest.margins(base[None, None]).item()), reasons
 
-    def plot(self, row: int = 0, ax: Any = None) -> Any:
-        """A waterfall from the prior to that row's odds. Takes and returns matplotlib axes."""
-        return plots("reasons").waterfall(self.case(row), ax)
+    def _words(self, term: BagOfWords, row: Table, contest: Contest) -> list[Reason]:
+        with self._unchanged_model() as model:
+            if model is None:
+                return []
+            _, words, margins = contest.word_margins(term, row)
+            return by_size(list(map(Reason, term.spelled(words), margins.tolist())))
 
-    def text(self) -> Shown:
-        n_rows, document = len(self.evidence), list[Any]()
+    # Showing.
+
+    def to_shap(self, toward: Any = None) -> Any:
+        """A `shap.Explanation`, for SHAP's own plots.
+
+        Its values are rows x columns: the log-odds of the class `toward` against the other classes'
+        mean score. With two classes, that is the second by default. With more, the default is
+        rows x columns x classes, which `[:, :, k]` picks one class from.
+        """
+        with needing("shap", "to_shap"):
+            import shap
+        n_classes, table = len(self.classes), self._table
+        if not (np.isfinite(self.by_column).all() and np.isfinite(self.base).all()):
+            raise InputError(
+                "SHAP cannot draw a class that is ruled out. Use alpha and priors above 0."
+            )
+        against_others = (np.eye(n_classes) * n_classes - 1) / max(n_classes - 1, 1)
+        values, base = self.by_column @ against_others, self.base @ against_others
+        names: Any = list(map(str, self.classes))
+        if toward is not None or n_classes == 2:
+            k = 1 if toward is None else position_of(toward, self.classes, "class")
+            values, base, names = values[..., k], base[k], None
+        cells = [table.column(column) for column in range(len(self.columns))]
+        numbers = [own.numbers() for own in cells]
+        data = np.empty(
+            (table.n_rows, len(cells)), object if any(n is None for n in numbers) else float
+        )
+        for column, (own, as_numbers) in enumerate(zip(cells, numbers)):
+            data[:, column] = own.coded().cells() if as_numbers is None else as_numbers
+        return shap.Explanation(
+            values,
+            base_values=np.tile(base, (table.n_rows, 1)) if names else np.full(table.n_rows, base),
+            data=data,
+            feature_names=list(map(str, self.columns)),
+            output_names=names,
+        )
+
+    def plot(self, row: int = 0, ax: Any = None, toward: Any = None) -> Any:
+        """A waterfall from a typical row to that row's odds. Takes and returns matplotlib axes."""
+        return plots("reasons").waterfall(self.case(row, toward).with_words(), ax)
+
+    def text(self, toward: Any = None, terms: bool = False) -> Shown:
+        """The first rows' cases: by column, or with `terms` by term."""
+        n_rows, document = len(self.by_column), list[Any]()
         for row in range(min(n_rows, _SHOWN_ROWS)):
-            document += case_text(self.case(row), f"Row {row + 1}: " if n_rows > 1 else "")
-            document += self._worked[row] if self._worked else []
+            case = self.case(row, toward, terms)
+            document += case_text(case, f"Row {row + 1}: " if n_rows > 1 else "")
+            document += self._worked(row, case.probabilities)
         more = [f"... and {counted(n_rows - _SHOWN_ROWS, 'more row')}."] * (n_rows > _SHOWN_ROWS)
         return Shown(document + more)
+
+    def _worked(self, row: int, probabilities: ndarray) -> Document:
+        with self._unchanged_model() as model:
+            cells = self._table.slice(row, row + 1)
+            return [] if model is None else worked_product(model, cells, probabilities)
 
     def __repr__(self) -> str:
         return str(self.text())
@@ -109,57 +248,18 @@ class Explanation:
     def _repr_html_(self) -> str:
         return self.text()._repr_html_()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the numbers and the rows, and not the model."""
+        worked_out = {"evidence": self.evidence, "_groups": self._groups}
+        model = dict.fromkeys(("_model", "_scorer", "_state")) | {
+            "_texts": dict.fromkeys(self._texts)
+        }
+        return vars(self) | worked_out | model
 
-def margin(evidence: ndarray, chosen: int, rival: int) -> ndarray:
-    return _difference(evidence[..., chosen], evidence[..., rival])
 
-
-def _difference(first: ndarray, second: ndarray) -> ndarray:
-    with np.errstate(invalid="ignore"):  # A term may rule both classes out.
-        return np.where(first == second, 0.0, first - second)
-
-
-def explanation_of(
-    model: Model, scorer: Scorer, table: Table, detailed: int = _SHOWN_ROWS
-) -> Explanation:
-    """The first `detailed` rows also get their texts' evidence word by word."""
-    plan, n_rows, n_classes = model.plan, table.n_rows, len(scorer.classes)
-    members = [plan.schema.columns_of(own) for term in scorer.terms for own in term.members]
-    groups = sorted(set(members), key=lambda columns: (len(columns), columns))
-    if scorer.offset is not None:
-        groups.append(())
-    if len(groups) * n_rows * n_classes > MOST_NUMBERS:
+def _check_size(n_rows: int, width: int, noun: str, n_classes: int) -> None:
+    if n_rows * width * n_classes > MOST_NUMBERS:
         raise InputError(
-            f"Explaining {counted(n_rows, 'row')} by {counted(len(groups), 'term')} takes over "
+            f"Explaining {counted(n_rows, 'row')} by {counted(width, noun)} takes over "
             f"{MOST_NUMBERS:,} numbers, the limit. Explain fewer rows at a time."
         )
-    places = {columns: place for place, columns in enumerate(groups)}
-    evidence = np.zeros((len(groups), n_rows, n_classes))
-    if n_rows:
-        for columns, scores in zip(members, scorer.scores_by_member(table)):
-            evidence[places[columns]] += scores
-    if scorer.offset is not None:
-        evidence[-1] = scorer.offset.where_due(evidence.sum(axis=0))
-    why = Explanation(
-        terms=[plan.schema.name_of(columns) if columns else OFFSET for columns in groups],
-        classes=scorer.classes,
-        prior=scorer.log_prior,
-        evidence=evidence.transpose(1, 0, 2),
-        _columns=groups,
-        _table=table.quietly(),
-        _costs=scorer.costs,
-    )
-    for term in scorer.terms:
-        if isinstance(term, BagOfWords):
-            place = places[plan.schema.columns_of(term.features)]
-            for row, text in enumerate(table.slice(0, detailed).texts(term.features[0])):
-                why._words[row, place] = term.by_word(text)
-    is_textbook = not plan.smoothing.alpha and not plan.tuned
-    if is_textbook and len(groups) <= _WORKED_TERMS and n_classes <= _WORKED_CLASSES:
-        for row in range(min(_SHOWN_ROWS, n_rows)):
-            (probabilities,), _, _ = why.contests(slice(row, row + 1))
-            cells = table.quietly().slice(row, row + 1)
-            why._worked.append(
-                worked_product(model, groups, why.evidence[row], cells, probabilities)
-            )
-    return why

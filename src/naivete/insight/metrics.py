@@ -1,123 +1,246 @@
 """Measures of a model's predictions, gathered a batch at a time in bounded memory."""
 
-from typing import Any
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from naivete.model.decisions import cost_matrix
+from naivete.insight.curves import Curve
+from naivete.model.decisions import Rule, rarest
 
 CALIBRATION_BINS = 10
 _KEPT_SCORES = 5_000_000  # Rows x classes kept for ranking. Past that, every other row goes.
 _FLOOR = 1e-15  # Of a probability, in the log-loss.
+_Z = 1.96  # For intervals of 95%.
+
+
+class Scored(NamedTuple):
+    truth: ndarray  # Class numbers.
+    weights: ndarray
+    probabilities: ndarray
+    decided: ndarray
+
+    def take(self, rows: ndarray) -> "Scored":
+        return Scored(*(own[rows] for own in self))
+
+
+class AtThresholds(NamedTuple):
+    """By threshold, for the rows that reach it."""
+
+    share: ndarray  # Of all rows.
+    right: ndarray  # The share of them that are right: of the class, or as decided.
+    found: ndarray  # The share of all right rows that are among them.
+    cost: ndarray  # A row.
 
 
 class Measures:
-    def __init__(self, classes: tuple[Any, ...], costs: Any) -> None:
-        self.classes, self.costs = classes, cost_matrix(costs, classes, closed=False)
+    """Add every row before reading any measure. Those of a slice follow those of the `whole`."""
+
+    def __init__(
+        self,
+        classes: tuple[Any, ...],
+        rule: Rule,
+        most_kept: int | None = None,
+        whole: "Measures | None" = None,
+    ) -> None:
+        self.classes, self.rule, self._whole = classes, rule, whole
+        self._most_kept = most_kept or _KEPT_SCORES
         self.confusion = np.zeros((len(classes), len(classes)))  # True x predicted.
-        self.log_loss = 0.0
         self.calibration = np.zeros((3, CALIBRATION_BINS))  # Weight, stated and observed.
-        self._kept: list[tuple[ndarray, ndarray, ndarray]] = []
+        self._loss = self._squared_loss = self._squared_weight = 0.0
+        self._kept: list[Scored] = []
         self._share, self._random = 1.0, np.random.default_rng(0)
 
-    def add(
-        self, truth: ndarray, weights: ndarray, probabilities: ndarray, decided: ndarray
-    ) -> None:
+    def add(self, scored: Scored) -> None:
+        truth, weights, probabilities, decided = scored
         np.add.at(self.confusion, (truth, decided), weights)
         rows = np.arange(len(truth))
-        self.log_loss -= float(weights @ np.log(np.maximum(probabilities[rows, truth], _FLOOR)))
+        losses = -np.log(np.maximum(probabilities[rows, truth], _FLOOR))
+        self._loss += float(weights @ losses)
+        self._squared_loss += float(weights @ losses**2)
+        self._squared_weight += float(weights @ weights)
         likeliest = probabilities.argmax(axis=1)
         stated = probabilities[rows, likeliest]
         bins = np.minimum((stated * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
         for sums, values in zip(self.calibration, (1.0, stated, likeliest == truth)):
             sums += np.bincount(bins, weights * values, CALIBRATION_BINS)
-        self._kept.append(self._thinned((truth, weights, probabilities), self._share))
-        while sum(part[2].size for part in self._kept) > _KEPT_SCORES:
-            self._kept, self._share = [self._thinned(self.scores(), 0.5)], self._share / 2
+        self._kept.append(self._thinned(scored, self._share))
+        while sum(part.probabilities.size for part in self._kept) > self._most_kept:
+            self._kept, self._share = [self._thinned(self.scored(), 0.5)], self._share / 2
 
-    def _thinned(
-        self, part: tuple[ndarray, ndarray, ndarray], share: float
-    ) -> tuple[ndarray, ndarray, ndarray]:
-        rows = self._random.random(len(part[0])) < share
-        return part[0][rows], part[1][rows], part[2][rows]
+    def _thinned(self, part: Scored, share: float) -> Scored:
+        return part.take(self._random.random(len(part.truth)) < share)
 
-    def scores(self) -> tuple[ndarray, ndarray, ndarray]:
-        """True classes, weights and probabilities: of every row, or of a fair sample of many."""
-        truth, weights, probabilities = map(np.concatenate, zip(*self._kept))
-        return truth, weights, probabilities
+    def scored(self) -> Scored:
+        """Every row, or a fair sample of many."""
+        return Scored(*map(np.concatenate, zip(*self._kept)))
 
-    def roc(self) -> dict[Any, tuple[ndarray, ndarray, ndarray]]:
-        """By class, against the rest: false and true positive rates, and their cut-offs."""
-        truth, weights, probabilities = self.scores()
-        curves = {}
-        for k, label in enumerate(self.classes):
-            cutoffs, rank = np.unique(-probabilities[:, k], return_inverse=True)
-            hits = np.cumsum(np.bincount(rank + 1, weights * (truth == k)))
-            false_alarms = np.cumsum(np.bincount(rank + 1, weights * (truth != k)))
-            if hits[-1] and false_alarms[-1]:
-                curves[label] = (
-                    false_alarms / false_alarms[-1],
-                    hits / hits[-1],
-                    np.r_[np.inf, -cutoffs],
-                )
-        return curves
+    @property
+    def costs(self) -> ndarray:
+        return 1 - np.eye(len(self.classes)) if self.rule.costs is None else self.rule.costs
 
-    def cutoffs(self) -> tuple[int, ndarray, ndarray]:
-        """With two classes: the rarer one, cut-offs on its probability, and the cost a row."""
-        truth, weights, probabilities = self.scores()
-        rare, cutoffs = int(self.confusion.sum(axis=1).argmin()), np.linspace(0, 1, 101)
-        costs = 1 - np.eye(2) if self.costs is None else self.costs
-        passed = cutoffs.searchsorted(probabilities[:, rare], "right")
-        extra = weights * (costs[truth, rare] - costs[truth, 1 - rare])  # Of flagging each row.
-        flagged = np.bincount(passed, extra, len(cutoffs) + 1)[::-1].cumsum()[::-1][1:]
-        return rare, cutoffs, (weights @ costs[truth, 1 - rare] + flagged) / weights.sum()
+    @property
+    def class_of_interest(self) -> int | None:
+        """The one that a cut-off names, or else the rarer of two."""
+        if self._whole is not None:
+            return self._whole.class_of_interest
+        if self.rule.cutoff is not None:
+            return self.rule.cutoff.k
+        return rarest(self.confusion.sum(axis=1)) if len(self.classes) == 2 else None
 
-    def coverage(self) -> tuple[ndarray, ndarray, ndarray]:
-        """Least confidences; the share of rows that reach each; and the accuracy on those."""
-        truth, weights, probabilities = self.scores()
-        cutoffs = np.linspace(0, 0.99, 100)
-        passed = cutoffs.searchsorted(probabilities.max(axis=1), "right")
-        rows, right = (
-            np.bincount(passed, counted, len(cutoffs) + 1)[::-1].cumsum()[::-1][1:]
-            for counted in (weights, weights * (probabilities.argmax(axis=1) == truth))
+    @cached_property
+    def curves(self) -> dict[int, Curve]:
+        """Each class against the rest, where there are rows of both."""
+        truth, weights, probabilities, _ = self.scored()
+        curves = (Curve.of(own, truth == k, weights) for k, own in enumerate(probabilities.T))
+        return {k: c for k, c in enumerate(curves) if c.hits[-1] and c.false_alarms[-1]}
+
+    def at_cutoffs(self, k: int, cutoffs: ndarray) -> AtThresholds:
+        """If class k were the answer from each of those probabilities up.
+
+        The cost is of all rows.
+        """
+        truth, weights, probabilities, _ = self.scored()
+        risks = probabilities @ self.costs
+        risks[:, k] = np.inf
+        otherwise = self.costs[truth, risks.argmin(axis=1)]
+        rows, hits, extra = (
+            _sums_from(cutoffs, probabilities[:, k], weights * own)
+            for own in (1.0, truth == k, self.costs[truth, k] - otherwise)
         )
-        return cutoffs, rows / weights.sum(), right / np.where(rows > 0, rows, np.nan)
+        return AtThresholds(
+            share=rows / weights.sum(),
+            right=hits / np.where(rows > 0, rows, np.nan),
+            found=hits / (weights @ (truth == k) or np.nan),
+            cost=(weights @ otherwise + extra) / weights.sum(),
+        )
+
+    def at_confidences(self, least: ndarray) -> AtThresholds:
+        """If rows were answered only from each of those confidences up."""
+        truth, weights, probabilities, decided = self.scored()
+        confidence = self.rule.confidence(probabilities, decided)
+        rows, right, cost = (
+            _sums_from(least, confidence, weights * own)
+            for own in (1.0, decided == truth, self.costs[truth, decided])
+        )
+        answered = np.where(rows > 0, rows, np.nan)
+        all_right = weights @ (decided == truth) or np.nan
+        return AtThresholds(
+            rows / weights.sum(), right / answered, right / all_right, cost / answered
+        )
+
+    def commonest_confusions(self, most: int) -> list[tuple[Any, Any, float]]:
+        """Each is a true class, a predicted class and their rows."""
+        mistakes = self.confusion * (1 - np.eye(len(self.classes)))
+        worst = np.argsort(-mistakes, axis=None, kind="stable")[:most]
+        pairs = zip(*np.unravel_index(worst, mistakes.shape))
+        return [
+            (self.classes[t], self.classes[p], float(mistakes[t, p]))
+            for t, p in pairs
+            if mistakes[t, p]
+        ]
 
     def facts(self) -> dict[str, Any]:
         rows, predicted = self.confusion.sum(axis=1), self.confusion.sum(axis=0)
-        right, total = self.confusion.diagonal(), float(rows.sum())
-        rates = rows[rows > 0] / total
-        areas = [np.trapezoid(hits, alarms) for alarms, hits, _ in self.roc().values()]
+        right, total, focus = self.confusion.diagonal(), float(rows.sum()), self.class_of_interest
+        ranked = [curve for k, curve in self.curves.items() if focus in (None, k)]
         facts = {
             "rows": total,
             "accuracy": float(right.sum() / total),
-            "log_loss": self.log_loss / total,
-            "auc": float(np.mean(areas)) if areas else None,
+            "log_loss": self._loss / total,
+            "auc": _mean([curve.auc for curve in self.curves.values()]),
+            "average_precision": _mean([curve.average_precision for curve in ranked]),
+            "ks": _mean([curve.ks for curve in ranked]),
             "calibration_error": float(
                 abs(self.calibration[1] - self.calibration[2]).sum() / total
             ),
         }
-        baseline = {
-            "label": self.classes[int(rows.argmax())],
-            "accuracy": float(rates.max()),
-            "log_loss": float(-rates @ np.log(rates)) + 0.0,
-            "auc": 0.5 if areas else None,
-        }
-        if self.costs is not None:
+        if self.rule.costs is not None:
             facts["expected_cost"] = float((self.confusion * self.costs).sum() / total)
-            baseline["expected_cost"] = float((rows @ self.costs).min() / total)
         by_class = [
             {
                 "label": label,
                 "rows": float(rows[k]),
+                "predicted": float(predicted[k]),
                 "precision": float(right[k] / predicted[k]) if predicted[k] else None,
                 "recall": float(right[k] / rows[k]) if rows[k] else None,
+                "average_precision": self.curves[k].average_precision if k in self.curves else None,
             }
             for k, label in enumerate(self.classes)
         ]
         return facts | {
-            "baseline": baseline,
+            "intervals": self._intervals(facts, ranked),
+            "baseline": self._baseline(ranked),
+            "class_of_interest": None if focus is None else self.classes[focus],
+            "lift": ranked[0].deciles() if focus is not None and ranked else None,
             "classes": by_class,
             "confusion": self.confusion.tolist(),
         }
+
+    def _baseline(self, ranked: list[Curve]) -> dict[str, Any]:
+        """It knows the class rates and nothing else, and so always gives the cheapest answer."""
+        rates = self.confusion.sum(axis=1) / self.confusion.sum()
+        risks, present = rates @ self.costs, rates[rates > 0]
+        answer = int(rates.argmax() if self.rule.costs is None else risks.argmin())
+        baseline = {
+            "label": self.classes[answer],
+            "accuracy": float(rates[answer]),
+            "log_loss": float(-present @ np.log(present)) + 0.0,
+            "auc": 0.5 if self.curves else None,
+            "average_precision": _mean(
+                [c.hits[-1] / (c.hits[-1] + c.false_alarms[-1]) for c in ranked]
+            ),
+            "ks": 0.0 if ranked else None,
+        }
+        return baseline | (
+            {} if self.rule.costs is None else {"expected_cost": float(risks[answer])}
+        )
+
+    def _intervals(self, facts: dict[str, Any], ranked: list[Curve]) -> dict[str, list[float]]:
+        """For independent rows.
+
+        A mean over classes gets the mean of their widths, which is wide.
+        """
+        total = facts["rows"]
+        row_weight = self._squared_weight / total  # Of an effective row, by Kish's formula.
+        n_rows = total / row_weight
+
+        def around(name: str, mean_square: float) -> list[float]:
+            reach = _Z * math.sqrt(max(mean_square - facts[name] ** 2, 0) / n_rows)
+            return [max(facts[name] - reach, 0.0), facts[name] + reach]
+
+        intervals = {
+            "accuracy": _wilson(facts["accuracy"], n_rows),
+            "log_loss": around("log_loss", self._squared_loss / total),
+        }
+        if self.curves:
+            reach = _Z * float(np.mean([c.auc_error(row_weight) for c in self.curves.values()]))
+            intervals["auc"] = [max(facts["auc"] - reach, 0.0), min(facts["auc"] + reach, 1.0)]
+        if ranked:  # As a share of the class's rows (Boyd, Eng and Page, 2013).
+            bounds = [_wilson(c.average_precision, c.hits[-1] / row_weight) for c in ranked]
+            intervals["average_precision"] = np.mean(bounds, axis=0).tolist()
+        if "expected_cost" in facts:
+            squares = float((self.confusion * self.costs**2).sum())
+            intervals["expected_cost"] = around("expected_cost", squares / total)
+        return intervals
+
+
+def _mean(values: list[Any]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+def _sums_from(thresholds: ndarray, values: ndarray, amounts: ndarray) -> ndarray:
+    """For each rising threshold, the amounts whose value reaches it."""
+    n_passed = thresholds.searchsorted(values, "right")
+    return np.bincount(n_passed, amounts, len(thresholds) + 1)[::-1].cumsum()[::-1][1:]
+
+
+def _wilson(share: float, n_rows: float) -> list[float]:
+    """Wilson's score interval."""
+    added = _Z**2 / n_rows
+    reach = math.sqrt(max(added * share * (1 - share), 0) + added**2 / 4)
+    return [
+        min(max((share + added / 2 + sign * reach) / (1 + added), 0.0), 1.0) for sign in (-1, 1)
+    ]

@@ -8,11 +8,9 @@ from naivete.data.names import position_of
 from naivete.data.table import Name
 from naivete.errors import InputError, counted, shown
 from naivete.families.base import Description
-from naivete.insight.importance import importances
-from naivete.insight.text import Grid, Shown
+from naivete.insight.text import Grid, Shown, limited, percent
+from naivete.model.importance import term_importances
 from naivete.model.model import Model
-
-MOST_LINES = 100  # Of one printed table.
 
 
 class Summary(Shown):
@@ -22,18 +20,18 @@ class Summary(Shown):
         return self.facts
 
 
-def summarise(model: Model) -> Summary:
+def summarise(model: Model, terms: bool = False) -> Summary:
     with model.lock:
         facts = _facts(model)
-    summary = Summary(_document(facts))
+    summary = Summary(_document(facts, terms))
     summary.facts = facts
     return summary
 
 
 def _facts(model: Model) -> dict[str, Any]:
     plan, tally = model.plan, model.tally
-    terms = model.terms() if tally.class_count.any() else []
-    importance, weights = importances(model, terms), dict[tuple[int, ...], float]()
+    terms, by_column, weights = model.terms(), model.importances(), dict[tuple[int, ...], float]()
+    by_term = term_importances(terms, plan.schema, tally.class_count)
     for term in terms:
         columns = plan.schema.columns_of(term.features)
         parts = (
@@ -42,9 +40,6 @@ def _facts(model: Model) -> dict[str, Any]:
             else 1
         )
         weights[columns] = weights.get(columns, 0.0) + term.weight / parts
-
-    def measures(columns: tuple[int, ...]) -> dict[str, float]:
-        return {"weight": weights.get(columns, 0.0), "importance": importance.get(columns, 0.0)}
 
     return {
         "plan": plan.description(),
@@ -55,7 +50,13 @@ def _facts(model: Model) -> dict[str, Any]:
             for label, rows, prior in zip(tally.classes, tally.class_count, model.prior())
         ],
         "columns": [
-            {"name": name, "kind": kind, **measures((position,))}
+            {
+                "name": name,
+                "kind": kind,
+                "importance": float(by_column[position]),
+                "weight": weights.get((position,), 0.0),
+                "term_importance": by_term.get((position,), 0.0),
+            }
             for position, (name, kind) in enumerate(zip(plan.schema.columns, plan.schema.kinds))
             if kind != "ignore"
         ],
@@ -63,7 +64,8 @@ def _facts(model: Model) -> dict[str, Any]:
             {
                 "name": plan.schema.name_of(columns),
                 "columns": [plan.schema.columns[c] for c in columns],
-                **measures(columns),
+                "weight": weights[columns],
+                "importance": by_term[columns],
             }
             for columns in weights
             if len(columns) > 1
@@ -76,10 +78,18 @@ def _facts(model: Model) -> dict[str, Any]:
             {"true": true, "predicted": predicted, "cost": float(cost)}
             for (true, predicted), cost in (model.settings.costs or {}).items()
         ],
+        "monotone": [
+            {"column": name, "label": label}
+            for name, label in (model.settings.monotone or {}).items()
+        ],
+        "cutoff": [
+            {"label": label, "probability": float(probability)}
+            for label, probability in (model.settings.cutoff or {}).items()
+        ],
     }
 
 
-def _document(facts: dict[str, Any]) -> list[str | Grid]:
+def _document(facts: dict[str, Any], terms: bool) -> list[str | Grid]:
     target = "" if facts["target"] is None else f" for {shown(facts['target'])}"
     sizes = (
         counted(facts["rows"], "row"),
@@ -91,32 +101,28 @@ def _document(facts: dict[str, Any]) -> list[str | Grid]:
     def add(header: list[str], rows: list[list[Any]]) -> None:
         document.extend(limited(header, rows) if rows else [])
 
-    def ranked(key: str) -> list[dict[str, Any]]:
-        return sorted(facts[key], key=lambda entry: -entry["importance"])
-
     add(
         ["class", "rows", "prior"],
         [[str(c["label"]), c["rows"], f"{c['prior']:.4f}"] for c in facts["classes"]],
     )
+    ranked = sorted(facts["columns"], key=lambda column: -column["importance"])
     add(
-        ["column", "kind", "weight", "importance"],
-        [
-            [c["name"], c["kind"], f"{c['weight']:.2f}", f"{c['importance']:.1%}"]
-            for c in ranked("columns")
-        ],
+        ["column", "kind", "importance"],
+        [[c["name"], c["kind"], percent(c["importance"])] for c in ranked],
     )
-    add(
-        ["pair or group", "weight", "importance"],
-        [[p["name"], f"{p['weight']:.2f}", f"{p['importance']:.1%}"] for p in ranked("pairs")],
-    )
+    if terms:
+        lines = [(c["term_importance"], c["name"], c["weight"]) for c in facts["columns"]]
+        lines += [(p["importance"], p["name"], p["weight"]) for p in facts["pairs"]]
+        lines.sort(key=lambda line: -line[0])
+        add(["term", "weight", "importance"], [[n, f"{w:.2f}", percent(i)] for i, n, w in lines])
     add(["ignored", "why"], [[entry["name"], entry["reason"]] for entry in facts["ignored"]])
     add(["true", "predicted", "cost"], [list(entry.values()) for entry in facts["costs"]])
+    add(
+        ["more of", "never lowers the chance of"],
+        [list(map(str, own.values())) for own in facts["monotone"]],
+    )
+    add(["answer", "from a probability of"], [list(entry.values()) for entry in facts["cutoff"]])
     return document
-
-
-def limited(header: list[str], rows: list[Any]) -> list[str | Grid]:
-    more = [f"... and {len(rows) - MOST_LINES:,} more."] if len(rows) > MOST_LINES else []
-    return [Grid(header, rows[:MOST_LINES]), *more]
 
 
 def _descriptions(model: Model, column: Name) -> list[tuple[str | None, Description]]:

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
 from naivete.errors import printable
@@ -15,6 +16,8 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
+MOST_LINES = 100  # Of one printed table.
+_LONGEST_CELL = 64
 _FIGURE = re.compile(r"(.*[\d%]|[-+]inf)?")
 Document = Sequence[str | Grid]  # Paragraphs and tables.
 
@@ -24,8 +27,40 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, float):
         return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
-    text = printable(value)
-    return text if len(text) <= 64 else text[:63] + "…"
+    return printable(value)
+
+
+def shortened(texts: Sequence[str], most: int) -> list[str]:
+    """Each in about so many characters, with both ends kept, and different ones kept different."""
+
+    def cut(text: str) -> str:
+        return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+    alike: dict[str, set[str]] = {}
+    for text in texts:
+        alike.setdefault(cut(text), set()).add(text)
+    found = {text: short for short, own in alike.items() for text in own}
+    for own in (sorted(own) for own in alike.values() if len(own) > 1):
+        # Show where they begin to differ. Those that differ again later come round again.
+        n_shared = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*own)))
+        head = most // 3
+        start = max(n_shared - head // 2, 0)
+        if start <= head:
+            found |= {text: text for text in own}
+            continue
+        tails = shortened([text[start:] for text in own], most - head)
+        found |= {text: f"{text[:head]}…{tail}" for text, tail in zip(own, tails)}
+    return [found[text] for text in texts]
+
+
+def count_text(count: float) -> str:
+    """Weights and estimates need not be whole."""
+    return f"{count:,.0f}" if count >= 10 or count == round(count) else f"{count:.2g}"
+
+
+def limited(header: list[str], rows: list[Any]) -> list[str | Grid]:
+    more = [f"... and {len(rows) - MOST_LINES:,} more."] if len(rows) > MOST_LINES else []
+    return [Grid(header, rows[:MOST_LINES]), *more]
 
 
 def percent(probability: float) -> str:
@@ -58,7 +93,7 @@ def as_html(document: Document) -> str:
 def _aligned(grid: Grid) -> str:
     columns: list[list[str]] = []
     for name, *cells in zip(grid.header, *grid.rows):
-        texts = [cell_text(cell) for cell in (name, *cells)]
+        texts = shortened([cell_text(cell) for cell in (name, *cells)], _LONGEST_CELL)
         numeric = bool(columns) and all(map(_FIGURE.fullmatch, texts[1:]))
         widest = max(map(_width, texts))
         gaps = [" " * (widest - _width(text)) for text in texts]

@@ -50,7 +50,7 @@ def sum_products(
         row[j] = 0.0
     for top in range(0, len(classes), WIDE):
         rows = min(WIDE, len(classes) - top)
-        _read_scaled(layout, top, rows, low, high, math.inf, tile)
+        read_scaled(layout, top, rows, low, high, math.inf, tile)
         for i in range(rows):
             is_complete = tile[len(layout) * WIDE + i]
             if classes[top + i] < 0 or not is_complete:
@@ -83,7 +83,7 @@ def score_complete_rows(
     width, n_classes, n_incomplete = len(layout), scores.shape[1], 0
     for top in range(0, len(scores), WIDE):
         rows = min(WIDE, len(scores) - top)
-        _read_scaled(layout, top, rows, low, high, reach, tile)
+        read_scaled(layout, top, rows, low, high, reach, tile)
         for i in range(rows):
             if not tile[width * WIDE + i]:
                 incomplete[n_incomplete] = top + i
@@ -113,7 +113,7 @@ def _one_plus_distances(
 
 
 @helper
-def _read_scaled(
+def read_scaled(
     layout: ndarray, top: int, rows: int, low: ndarray, high: ndarray, reach: float, tile: ndarray
 ) -> None:
     """Values from 0 to 1, and then a column that is 1 for a complete row and else 0."""

@@ -1,13 +1,101 @@
-"""Priors and costs, which come after all the evidence."""
+"""Priors, costs and the cut-off, which come after all the evidence."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.errors import InputError, listed, shown
-from naivete.model.settings import check_amount
+from naivete.kernels.tolerances import TINY
+from naivete.model.settings import Settings, check_amount
+
+
+class Cutoff(NamedTuple):
+    k: int  # The class that is the answer from this probability up, and never below it.
+    probability: float
+
+
+@dataclass(frozen=True)
+class Rule:
+    """From probabilities, rows x classes, to decisions. By default the likeliest class wins."""
+
+    costs: ndarray | None = None  # True x predicted. They choose among what a cut-off leaves.
+    cutoff: Cutoff | None = None
+
+    @classmethod
+    def of(cls, settings: Settings, classes: Sequence[Any], closed: bool = False) -> "Rule":
+        costs = _cost_matrix(settings.costs, classes, closed)
+        return cls(costs, _cutoff(settings.cutoff, classes, closed))
+
+    @property
+    def is_likeliest(self) -> bool:
+        return self.costs is None and self.cutoff is None
+
+    def decide(self, probabilities: ndarray) -> ndarray:
+        """Each row's class number."""
+        risks = -probabilities if self.costs is None else probabilities @ self.costs
+        if self.cutoff is not None:
+            k, least = self.cutoff
+            risks[:, k] = np.where(probabilities[:, k] >= least, -np.inf, np.inf)
+        return risks.argmin(axis=1)
+
+    def confidence(self, probabilities: ndarray, decided: ndarray) -> ndarray:
+        """How clear each decision is. With two classes, the boundary between them is at 1/2.
+
+        It is the decided class's probability, once the odds are reweighted so that the rule would
+        choose the likeliest class (Elkan, 2001).
+        """
+        if self.cutoff is None:
+            return self._confidence_by_cost(probabilities, decided)
+        k, least = self.cutoff
+        inside, others = probabilities[:, k] * (1 - least), np.delete(probabilities, k, axis=1)
+        is_in = inside / np.maximum(inside + others.sum(axis=1) * least, TINY)
+        costs = None if self.costs is None else np.delete(np.delete(self.costs, k, 0), k, 1)
+        among_others = Rule(costs)._confidence_by_cost(
+            others / np.maximum(others.sum(axis=1, keepdims=True), TINY),
+            np.where(decided == k, 0, decided - (decided > k)),
+        )
+        return np.where(decided == k, is_in, (1 - is_in) * among_others)
+
+    def _confidence_by_cost(self, probabilities: ndarray, decided: ndarray) -> ndarray:
+        """The odds of each other answer are what it would save over what it would lose."""
+        if self.costs is None:
+            return probabilities[np.arange(len(decided)), decided]
+        odds_against = np.zeros(len(decided))
+        for k in np.unique(decided):
+            own, extra = probabilities[decided == k], self.costs - self.costs[:, k, None]
+            saved, lost = own @ np.maximum(-extra, 0), own @ np.maximum(extra, 0)
+            odds_against[decided == k] = (saved / np.maximum(lost, TINY)).sum(axis=1)
+        return 1 / (1 + odds_against)
+
+    def boundary(self, k: int) -> float:
+        """The probability from which class k is the answer. It is one of two, or the cut-off's."""
+        if self.cutoff is not None:
+            return self.cutoff.probability if k == self.cutoff.k else 1 - self.cutoff.probability
+        if self.costs is None:
+            return 0.5
+        false_alarm = max(self.costs[1 - k, k] - self.costs[1 - k, 1 - k], 0)
+        miss = max(self.costs[k, 1 - k] - self.costs[k, k], 0)
+        return float(false_alarm / (false_alarm + miss)) if false_alarm + miss else 0.5
+
+
+def _cutoff(cutoff: Any, classes: Sequence[Any], closed: bool) -> Cutoff | None:
+    if cutoff is None:
+        return None
+    if not isinstance(cutoff, Mapping) or len(cutoff) != 1:
+        raise InputError("The cut-off must name one class, as {label: probability}.")
+    ((label, probability),) = cutoff.items()
+    if not (isinstance(probability, Real) and 0 < float(probability) < 1):
+        raise InputError(
+            f"The cut-off must be a probability between 0 and 1, not {shown(probability)}."
+        )
+    _check_labels("cutoff", [label], classes, closed)
+    if label not in classes or len(classes) < 2:
+        return None
+    return Cutoff(classes.index(label), float(probability))
 
 
 def prior_of(priors: Any, classes: Sequence[Any], class_count: ndarray, closed: bool) -> ndarray:
@@ -42,7 +130,7 @@ def _check_shares(shares: list[Any]) -> None:
         raise InputError(f"The priors sum to {sum(shares):g}. They must sum to 1.")
 
 
-def cost_matrix(costs: Any, classes: Sequence[Any], closed: bool) -> ndarray | None:
+def _cost_matrix(costs: Any, classes: Sequence[Any], closed: bool) -> ndarray | None:
     """True x predicted. A mistake that `costs` does not name costs 1."""
     if costs is None:
         return None
@@ -72,3 +160,8 @@ def logged(probabilities: ndarray) -> ndarray:
         return np.log(probabilities)
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
+
+
+def rarest(class_count: ndarray) -> int:
+    """The last of equals, as 1, True and 'yes' come last."""
+    return len(class_count) - 1 - int(class_count[::-1].argmin())

@@ -10,6 +10,8 @@ from numpy import ndarray
 from naivete.data.categories import Categories
 from naivete.data.schema import Schema
 from naivete.errors import InputError, shown
+from naivete.model.attribution import Attribution
+from naivete.model.decisions import Rule
 from naivete.model.model import Model
 from naivete.terms.bag_of_words import BagOfWords
 from naivete.terms.base import Term
@@ -24,14 +26,15 @@ class Formula:
     """A class's score is its log prior, its terms and the offset.
 
     Classes with more factors of 0 than another are out. Softmax gives the probabilities, and the
-    least expected cost gives the prediction.
+    rule gives the prediction.
     """
 
     schema: Schema
     classes: Sequence[Any]
     log_prior: ndarray
     offset: Offset | None
-    costs: ndarray | None  # True x predicted.
+    rule: Rule
+    attribution: Attribution
     terms: Sequence[Term]  # Those that can say something, but for texts.
     categories: dict[int, list[Any]]  # By feature that is read as a category and not as a number.
 
@@ -44,7 +47,8 @@ class Formula:
                 classes=scorer.classes,
                 log_prior=np.maximum(scorer.log_prior, NEVER),
                 offset=scorer.offset,
-                costs=scorer.costs,
+                rule=scorer.rule,
+                attribution=model.attribution(),
                 terms=[t for t in terms if not (t.is_silent or isinstance(t, BagOfWords))],
                 categories=_categories(terms),
             )

@@ -56,7 +56,7 @@ def common_plan(mine: Plan, theirs: Plan) -> Plan:
             _refuse("they were not tuned together")
         return mine
     if not same_data(_edges(mine), _edges(theirs)):
-        _refuse("their histograms have different bins")
+        _refuse("their histograms have different bins or directions")
     if mine.smoothing != theirs.smoothing:
         _refuse("their alpha or ddof differ")
     ours, others = _verdicts(mine), _verdicts(theirs)
@@ -76,7 +76,10 @@ def common_plan(mine: Plan, theirs: Plan) -> Plan:
 
 def _edges(plan: Plan) -> Any:
     family = plan.histogram
-    return family and [[plan.schema.columns[feature] for feature in family.features], family.edges]
+    if family is None:
+        return None
+    names = [plan.schema.columns[feature] for feature in family.features]
+    return [names, family.edges, family.directions if any(family.directions) else ()]
 
 
 def _verdicts(plan: Plan) -> dict[Name, Verdict]:
@@ -90,7 +93,7 @@ def _rebuilt(plan: Plan, verdicts: dict[Name, Verdict]) -> Plan:
     if schema.kinds.count("histogram") != old.kinds.count("histogram"):
         raise InputError(NO_BINS)
     schema = replace(schema, blank_marks=old.blank_marks, growing=old.growing)
-    rebuilt = Plan.plain(schema, plan.smoothing)
+    rebuilt = replace(Plan.plain(schema, plan.smoothing), monotone_classes=plan.monotone_classes)
     return rebuilt if plan.histogram is None else rebuilt.with_histogram(plan.histogram)
 
 

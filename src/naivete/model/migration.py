@@ -34,6 +34,7 @@ def from_format_1(state: State) -> State:
             "smoothing": {"alpha": plan["alpha"], "ddof": plan["ddof"]},
             "tuning": plan["tuning"] and _tuning(plan["tuning"]),
             "why_plain": plan["why_plain"],
+            "monotone_classes": (),
         },
         "classes": state["classes"],
         "class_count": state["weights"],
@@ -73,7 +74,7 @@ def _categories(name: str, fields: State, statistics: Any) -> _Block:
 
 def _histogram(name: str, fields: State, statistics: Any) -> _Block:
     n_classes, n_features, n_slots = statistics.shape
-    fields |= {"bandwidths": (1.0, 8.0), "full_bins": 48}
+    fields |= {"bandwidths": (1.0, 8.0), "full_bins": 48, "extents": (), "directions": ()}
     return name, fields, statistics.reshape(n_classes, n_features * n_slots)
 
 

@@ -10,11 +10,14 @@ from numpy import ndarray
 
 from naivete.data.labels import Labels, as_classes, as_labels
 from naivete.data.single_rows import names_new_column, read_row, under_own_names
-from naivete.data.table import SkippedCells, Table
-from naivete.errors import InputError
+from naivete.data.skipped import SkippedCells
+from naivete.data.table import Name, Table
+from naivete.errors import InputError, listed
 from naivete.kernels.threads import thread_count
-from naivete.model.decisions import cost_matrix, logged, prior_of
+from naivete.model.attribution import Attribution
+from naivete.model.decisions import Rule, logged, prior_of, rarest
 from naivete.model.growth import common_plan, widened
+from naivete.model.importance import column_importances
 from naivete.model.lock import SharedLock
 from naivete.model.origin import Origin
 from naivete.model.plan import Plan
@@ -27,6 +30,7 @@ from naivete.terms.base import Term
 from naivete.terms.offset import Offset
 
 Answer = TypeVar("Answer")
+_IMPORTANT = 0.05  # A share of the evidence whose loss would move many predictions.
 _KEPT_SCORERS = 16  # One for each set of asked columns. A program seldom asks in more ways.
 
 
@@ -53,7 +57,15 @@ class Model:
         """Unless the classes are `closed`, priors and costs may name some that are yet to come."""
         if self.settings.priors is not None:
             prior_of(self.settings.priors, classes, class_count, closed)
-        cost_matrix(self.settings.costs, classes, closed)
+        Rule.of(self.settings, classes, closed)
+        pair = self.plan.monotone_classes
+        if pair and (others := [label for label in classes if label not in pair]):
+            raise InputError(
+                f"The columns {listed(self.settings.monotone or ())} are monotone between the two "
+                f"classes {listed(pair)}, so the model cannot learn {listed(others)}. Relabel "
+                f"those "
+                "rows, or train again without monotone."
+            )
 
     def change_settings(self, settings: Settings) -> None:
         """For other priors, costs or threads, which need no counting."""
@@ -187,9 +199,9 @@ class Model:
         terms = [
             family.term(own, tally.class_count) for family, own in zip(families, tally.statistics)
         ]
-        costs = cost_matrix(self.settings.costs, tally.classes, closed=False)
+        rule = Rule.of(self.settings, tally.classes)
         return Scorer(
-            tally.classes, logged(self.prior()), terms, offset, costs, self.threads, plan.workload
+            tally.classes, logged(self.prior()), terms, offset, rule, self.threads, plan.workload
         )
 
     def answer(
@@ -203,7 +215,7 @@ class Model:
         with self.lock:
             answer = how(self.scorer(), self.plan.schema.bind(table.reporting_to(gathered)))
         if skipped is None and gathered.found:
-            gathered.report(table.n_rows)
+            gathered.report(table.n_rows, self.relies_on)
         return answer
 
     def answer_one(self, row: Any, how: Callable[[Scorer, Table], Answer]) -> Answer:
@@ -218,7 +230,44 @@ class Model:
         """The scorer's terms, singly. Without rows there are none."""
         if not self.tally.class_count.any():
             return []
-        return [single for term in self.scorer().terms for single in term.split()]
+        return [single for term in self.scorer().terms for single in term.singles]
+
+    def own_term(self, feature: int) -> Term:
+        """The single term that counts a feature by itself. Such terms come before all others."""
+        term = next(term for term in self.scorer().terms if feature in term.features)
+        return term.singles[term.features.index(feature)]
+
+    def class_of_interest(self) -> int:
+        """The one that a cut-off names, or else the rarest."""
+        cutoff = self.scorer().rule.cutoff
+        return rarest(self.tally.class_count) if cutoff is None else cutoff.k
+
+    def attribution(self, scorer: Scorer | None = None) -> Attribution:
+        """For one of this model's present scorers. Hold the lock while you use it."""
+        scorer = scorer or self.scorer()
+        if scorer.attribution is None:
+            scorer.attribution = Attribution(scorer, self.plan.schema, self.tally.class_count)
+        return scorer.attribution
+
+    def importances(self) -> ndarray:
+        """By column. Hold the lock."""
+        if not self.tally.class_count.any():
+            return np.zeros(len(self.plan.schema.columns))
+        if (scorer := self.scorer()).importances is None:
+            scorer.importances = column_importances(
+                scorer.terms, self.plan.schema, self.tally.class_count
+            )
+        return scorer.importances
+
+    def relies_on(self, name: Name) -> bool:
+        """Whether a column is important, and was mostly filled in training."""
+        with self.lock:
+            schema = self.plan.schema
+            column = schema.positions[name]
+            blanks = self.own_term(schema.features_of([column])[0]).blank_share(
+                self.tally.class_count
+            )
+            return (blanks or 0) < 0.5 and self.importances()[column] >= _IMPORTANT
 
     def categories(self) -> dict[int, Collection[Any]]:
         """By feature: the values that were learned, which a file's cells are matched to."""

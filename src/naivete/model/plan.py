@@ -26,6 +26,7 @@ class Plan:
     smoothing: Smoothing
     tuning: Tuning | None = None
     why_plain: str = ""  # Only models of format 1 stayed plain when tuning was asked for.
+    monotone_classes: tuple[Any, ...] = ()  # The two that monotone columns' directions refer to.
 
     @classmethod
     def plain(cls, schema: Schema, smoothing: Smoothing) -> "Plan":
@@ -85,6 +86,7 @@ class Plan:
             "smoothing": self.smoothing._asdict(),
             "tuning": self.tuning and fields_of(self.tuning),
             "why_plain": self.why_plain,
+            "monotone_classes": self.monotone_classes,
         }
 
     @classmethod
@@ -103,7 +105,8 @@ class Plan:
         tuning = None if data["tuning"] is None else Tuning(**data["tuning"])
         if tuning is not None:
             tuning.check(families, schema.n_features)
-        return cls(schema, families, Smoothing(**data["smoothing"]), tuning, data["why_plain"])
+        smoothing, pair = Smoothing(**data["smoothing"]), tuple(data["monotone_classes"])
+        return cls(schema, families, smoothing, tuning, data["why_plain"], pair)
 
 
 def plain_families(schema: Schema, smoothing: Smoothing) -> Families:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
@@ -15,8 +15,12 @@ from naivete.kernels.lanes import NARROW, WIDE
 from naivete.kernels.softmax import best_classes, softmax
 from naivete.kernels.threads import share_out, split_evenly
 from naivete.kernels.tolerances import ROUNDING
+from naivete.model.decisions import Rule
 from naivete.terms.base import NOT_NEEDED, Term
 from naivete.terms.offset import Offset
+
+if TYPE_CHECKING:
+    from naivete.model.attribution import Attribution
 
 _CHUNK_SCORES = 2**18  # Rows x classes: 2 MB, which stays in a second-level cache.
 _SOFTMAX_CELLS = 8  # A row's softmax takes about as long as scoring so many more columns.
@@ -31,9 +35,12 @@ class Scorer:
     log_prior: ndarray
     terms: Sequence[Term]
     offset: Offset | None = None
-    costs: ndarray | None = None  # True x predicted.
+    rule: Rule = field(default=Rule())
     threads: int = 1
     workload: Workload = field(default=Workload())
+    # The model works these out when they are first needed, and they last as long as the scorer.
+    attribution: "Attribution | None" = None
+    importances: ndarray | None = None
 
     def __post_init__(self) -> None:
         self._zeros = [term.zeros for term in self.terms if term.zeros is not None]
@@ -44,36 +51,26 @@ class Scorer:
 
     def probabilities(self, table: Table) -> ndarray:
         result = np.zeros((table.n_rows, len(self.classes)))
-        return self._in_chunks(table, result, self._fill_probabilities)
+        return self.in_chunks(table, result, self._fill_probabilities)
 
     def log_probabilities(self, table: Table) -> ndarray:
         result = np.zeros((table.n_rows, len(self.classes)))
-        return self._in_chunks(table, result, self._fill_log_probabilities)
+        return self.in_chunks(table, result, self._fill_log_probabilities)
 
     def joint(self, table: Table) -> ndarray:
-        return self._in_chunks(table, np.zeros((table.n_rows, len(self.classes))), self._fill_joint)
+        return self.in_chunks(table, np.zeros((table.n_rows, len(self.classes))), self._fill_joint)
 
     def decisions(self, table: Table) -> ndarray:
         """Each row's class number. No array of all rows x classes is made."""
-        return self._in_chunks(table, np.empty(table.n_rows, np.intp), self._fill_decisions)
+        return self.in_chunks(table, np.empty(table.n_rows, np.intp), self._fill_decisions)
 
-    def decide(self, probabilities: ndarray) -> ndarray:
-        """The class with the least expected cost."""
-        if self.costs is None:
-            return probabilities.argmax(axis=1)
-        return (probabilities @ self.costs).argmin(axis=1)
-
-    def scores_by_member(self, table: Table) -> Iterator[ndarray]:
-        """Each single term's evidence, rows x classes. One that rules a class out gives -inf."""
-        n_classes = len(self.classes)
-        is_out = self._ruled_out(table)[0] if self._zeros else False
-        for term in self.terms:
-            members = term.scores_by_member(table, n_classes)
-            if term.zeros is None:
-                yield from members
-                continue
-            for evidence, zeros in zip(members, term.zeros.scores_by_member(table, n_classes)):
-                yield np.where(is_out & (zeros > 0), -np.inf, evidence)
+    def evidence_by_member(self, term: Term, table: Table, is_out: ndarray) -> Iterator[ndarray]:
+        """Each single term's, rows x classes. One that helps to rule a class out gives it -inf."""
+        members = term.scores_by_member(table, len(self.classes))
+        if term.zeros is None:
+            return members
+        zeros = term.zeros.scores_by_member(table, len(self.classes))
+        return (np.where(is_out & (n > 0), -np.inf, own) for own, n in zip(members, zeros))
 
     def _fill_probabilities(self, table: Table, scores: ndarray) -> None:
         self._add_evidence(table, scores, NOT_NEEDED)
@@ -92,16 +89,17 @@ class Scorer:
 
     def _fill_decisions(self, table: Table, chosen: ndarray) -> None:
         scores = np.zeros((table.n_rows, len(self.classes)))
-        if self.costs is None:
+        if self.rule.is_likeliest:
             self._add_evidence(table, scores, NOT_NEEDED)
             best_classes(scores, self.log_prior, chosen)
         else:
             self._fill_probabilities(table, scores)
-            chosen[:] = self.decide(scores)
+            chosen[:] = self.rule.decide(scores)
 
-    def _in_chunks(
+    def in_chunks(
         self, table: Table, result: ndarray, fill: Callable[[Table, ndarray], None]
     ) -> ndarray:
+        """`fill` gets runs of the table's rows, each with those rows of the result."""
         if table.n_rows <= WIDE:
             if table.n_rows:
                 fill(table, result)
@@ -130,6 +128,10 @@ class Scorer:
             scores[is_out] = -np.inf
             if len(shared):
                 shared += _LOG_OF_ZERO * all_have_zeros
+
+    def ruled_out(self, table: Table) -> Any:
+        """Rows x classes; or just False, in a smoothed model."""
+        return self._ruled_out(table)[0] if self._zeros else False
 
     def _ruled_out(self, table: Table) -> tuple[ndarray, ndarray]:
         """The classes with more factors of 0 than another has, and the rows where all have one."""

@@ -1,13 +1,17 @@
 """What the user asked for, checked once."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
 from naivete.data.kinds import Declared, check_declared
 from naivete.errors import InputError, shown
+from naivete.kernels.slots import MOST_EDGES
+
+EVERY_COLUMN = "*"  # Among the keys of `bins`: every column of numbers that is not named.
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,10 @@ class Settings:
     columns: Declared = None
     priors: Any = None
     costs: Mapping[tuple[Any, Any], float] | None = None
+    cutoff: Mapping[Any, float] | None = None
     pairs: int | None = None
+    monotone: Mapping[Any, Any] | None = None
+    bins: Any = None
     alpha: float = 1.0
     ddof: float = 0
     n_jobs: int | None = None
@@ -24,6 +31,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_declared(self.columns)
+        _check_bins(self.bins)
+        if not isinstance(self.monotone, Mapping | None):
+            raise InputError(
+                "monotone must be a dict of {column: the label that more of it favours}."
+            )
         check_amount("alpha", self.alpha)
         check_amount("ddof", self.ddof)
         if self.tune not in (True, False):
@@ -51,3 +63,25 @@ TEXTBOOK: dict[str, Any] = {"tune": False, "alpha": 0.0, "ddof": 1}
 def check_amount(name: str, value: Any) -> None:
     if not (isinstance(value, float | int | Real) and 0 <= float(value) < math.inf):
         raise InputError(f"{name} must be a finite number from 0 up, not {shown(value)}.")
+
+
+def _check_bins(bins: Any) -> None:
+    if bins is None:
+        return
+    for name, own in bins.items() if isinstance(bins, Mapping) else [(EVERY_COLUMN, bins)]:
+        if isinstance(own, Sequence) and name != EVERY_COLUMN:
+            are_numbers = all(isinstance(edge, Real) and math.isfinite(edge) for edge in own)
+            if not (
+                are_numbers and 0 < len(own) <= MOST_EDGES and all(a < b for a, b in pairwise(own))
+            ):
+                raise InputError(
+                    f"The edges of column {shown(name)} must be 1 to {MOST_EDGES} finite numbers "
+                    f"that "
+                    f"rise, not {shown(own)}."
+                )
+        elif not (isinstance(own, Integral) and 2 <= int(own) <= MOST_EDGES + 1):
+            raise InputError(
+                f"bins must be a count from 2 to {MOST_EDGES + 1}, or a dict that gives some "
+                f"columns "
+                f"a count or a list of edges, not {shown(own)}."
+            )

@@ -1,6 +1,7 @@
 """One table for each numeric feature, with a cell for each bin."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
@@ -11,10 +12,19 @@ from naivete.partitions.base import Axis, Partition
 
 
 class ByBin(Partition):
-    """Every table has `n_slots` cells, so that their counts make one array. Spare ones stay 0."""
+    """Every table has `n_slots` cells, so that their counts make one array. Spare ones stay 0.
 
-    def __init__(self, features: Positions, edges: Sequence[ndarray], n_slots: int = 0) -> None:
-        self.features, self.edges = features, edges
+    `extents` are as `edges.extents_of` gives them for the training sample, if they are known.
+    """
+
+    def __init__(
+        self,
+        features: Positions,
+        edges: Sequence[ndarray],
+        extents: Sequence[ndarray] = (),
+        n_slots: int = 0,
+    ) -> None:
+        self.features, self.edges, self.extents = features, edges, extents
         self.n_slots = n_slots or FIRST_SLOT + 1 + max(map(len, edges), default=0)
         self.starts = np.arange(len(edges) + 1) * self.n_slots
         self._padded_edges = np.full((len(edges), MOST_EDGES + 1), np.inf)
@@ -26,13 +36,22 @@ class ByBin(Partition):
         slots = np.empty((len(self.features), table.n_rows), np.int32)
         if not find_bins(numbers.layout, self._padded_edges, slots):
             table.refuse_numbers(self.features)
+        if self.extents and table.is_watched:
+            table.note_strays(self.features, numbers, *self.ranges)
         return slots
+
+    @cached_property
+    def ranges(self) -> tuple[ndarray, ndarray]:
+        """Each feature's least and greatest value in the training sample."""
+        lows, highs = np.array([(own[0, 0], own[-1, 1]) for own in self.extents]).T.copy()
+        return lows, highs
 
     def axes(self, index: int) -> tuple[Axis, ...]:
         return (self.edges[index],)
 
     def only(self, index: int) -> Partition:
-        return ByBin(self.features[index : index + 1], [self.edges[index]], self.n_slots)
+        one = slice(index, index + 1)
+        return ByBin(self.features[one], self.edges[one], self.extents[one], self.n_slots)
 
     def by_slot(self, index: int, by_cell: ndarray) -> ndarray:
         return by_cell[:, : FIRST_SLOT + len(self.edges[index]) + 1].T

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.categories import Categories
+from naivete.data.skipped import BLANK, UNSEEN
 from naivete.data.table import Positions, Table
 from naivete.kernels.lanes import WIDE
 from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT, place_codes
@@ -25,7 +26,13 @@ class ByCategory(Partition):
         slots = table.slots(self.features, [own.slot_of for own in self.categories])
         if table.skipped is not None and table.n_rows and slots.min() == UNSEEN_SLOT:
             for feature, unseen in zip(self.features, (slots == UNSEEN_SLOT).sum(axis=1).tolist()):
-                table.skipped.found.append((table.names[feature], "unseen", unseen))
+                table.note(feature, UNSEEN, unseen)
+        if table.is_watched:  # Only those that look mostly blank in a few rows are counted.
+            is_blank = slots[:, :: 1 + table.n_rows // WIDE] == BLANK_SLOT
+            suspects = np.flatnonzero(2 * is_blank.sum(axis=1) > is_blank.shape[1]).tolist()
+            # A date's parts share its name, and its blanks.
+            for j in {table.names[self.features[j]]: j for j in suspects}.values():
+                table.note(self.features[j], BLANK, np.count_nonzero(slots[j] == BLANK_SLOT))
         return slots
 
     def axes(self, index: int) -> tuple[Axis, ...]:

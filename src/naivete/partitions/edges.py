@@ -26,13 +26,13 @@ def quantile_edges(ordered: ndarray, n_bins: int, end_values_apart: bool = False
     counts = np.diff(last_of_each, prepend=-1, append=len(ordered) - 1)
     cuts = last_of_each
     if len(counts) > n_bins:
-        chosen = _cuts(counts, n_bins)
+        chosen = even_cuts(counts, n_bins)
         cuts = last_of_each[_with_ends_apart(chosen, counts) if end_values_apart else chosen]
     below, above = ordered[cuts], ordered[cuts + 1]
     return np.maximum(below + (above - below) * _NEARLY_HALFWAY, np.nextafter(below, np.inf))
 
 
-def _cuts(counts: ndarray, n_bins: int) -> ndarray:
+def even_cuts(counts: ndarray, n_bins: int) -> ndarray:
     """The distinct values after which a bin ends, given each one's count."""
     heaviest = np.sort(counts)[: -n_bins - 1 : -1]
     # The size of the other bins, if the i heaviest values have bins of their own.
@@ -54,6 +54,18 @@ def _with_ends_apart(cuts: ndarray, counts: ndarray) -> ndarray:
     return more if len(more) <= MOST_EDGES else cuts
 
 
+def extents_of(ordered: ndarray, edges: ndarray) -> ndarray:
+    """Bins x (least, greatest) of the sorted values. An empty bin has its nearest edge for both."""
+    bounds = np.concatenate([[0], ordered.searchsorted(edges), [len(ordered)]])
+    extents = np.repeat(np.r_[edges[:1] if len(edges) else 0.0, edges][:, None], 2, axis=1)
+    filled = np.flatnonzero(np.diff(bounds))
+    extents[filled, 0], extents[filled, 1] = (
+        ordered[bounds[filled]],
+        ordered[bounds[filled + 1] - 1],
+    )
+    return extents
+
+
 def spikes_of(ordered: ndarray, edges: ndarray, counts: ndarray) -> tuple[int, ...]:
     """The bins that keep their own class rates, as many zeros or a code for 'unknown' should.
 
@@ -66,12 +78,12 @@ def spikes_of(ordered: ndarray, edges: ndarray, counts: ndarray) -> tuple[int, .
     if len(edges) and sizes.max() >= _FEWEST_CODE_ROWS:
         is_one_value = ordered[bounds[:-1]] == ordered[bounds[1:] - 1]
         if is_one_value.any():
-            jumps = _rates_jump(counts[:, : len(sizes)])
+            jumps = rates_jump(counts[:, : len(sizes)])
             is_spike |= is_one_value & (np.r_[False, jumps] | np.r_[jumps, False])
     return tuple(np.flatnonzero(is_spike).tolist())
 
 
-def _rates_jump(counts: ndarray) -> ndarray:
+def rates_jump(counts: ndarray) -> ndarray:
     """Pearson's test between each bin and the next, as a z score by Fisher's approximation."""
     left, right = counts[:, :-1], counts[:, 1:]
     n_left, n_right, both = left.sum(axis=0), right.sum(axis=0), left + right

@@ -82,6 +82,43 @@ class ByGroup(Partition):
         find_cells(levels, self._places, self._sizes, self._group_starts, cells)
         return cells
 
+    # A *widened* level is one higher, so that 0 can stand for a value that has no level. Such a row
+    # gets no evidence, but its columns still differ in how they came to that.
+
+    def widened_cells(self, table: Table) -> ndarray:
+        """As `cells`, in C order over each group's widened levels, from 0."""
+        levels = np.maximum(self.levels_in(table) + 1, 0)
+        cells = np.zeros((len(self.groups), table.n_rows), np.int32)
+        find_cells(levels, self._places, self._sizes + 1, self._group_starts, cells)
+        cells -= 1
+        return cells
+
+    def widened_levels_of(self, feature: int, table: Table) -> ndarray:
+        alone = ByGroup((feature,), [self.levels[self.features.index(feature)]], [(0,)])
+        return alone.widened_cells(table)[0]
+
+    def widened(self, index: int, by_cell: ndarray) -> ndarray:
+        """Turn one table's classes x cells into an axis for each feature, and then the classes."""
+        shape = self.shapes[index]
+        widened = np.zeros((*(size + 1 for size in shape), len(by_cell)))
+        widened[(slice(1, None),) * len(shape)] = by_cell[:, 1:].T.reshape(*shape, -1)
+        return widened
+
+    def levels_of_slots(self, index: int) -> list[ndarray]:
+        """For each of one table's features, the widened level of each slot."""
+        first_slots, sizes = self._first_slots[list(self.groups[index])], self.shapes[index]
+        return [np.r_[[0] * first, 1 : size + 1] for first, size in zip(first_slots, sizes)]
+
+    def may_be_unplaced(self, index: int) -> list[int]:
+        """The axes of one table on which a row is likeliest to have no level.
+
+        Those are the longest lists of categories, since rare ones are left out. Without any, it
+        must be for a blank that tuning never saw.
+        """
+        levels = [self.levels[j] for j in self.groups[index]]
+        lengths = [0 if own.is_binned else len(own.axis) for own in levels]
+        return [axis for axis, length in enumerate(lengths) if length == max(lengths)]
+
     def axes(self, index: int) -> tuple[Axis, ...]:
         return tuple(self._axes[j] for j in self.groups[index])
 

@@ -92,12 +92,16 @@ class Moments(ArrayStatistics):
     def _error(self) -> ndarray:
         return self.array[:, ERROR]
 
-    def total_variance(self) -> ndarray:
-        """By column, over all classes."""
+    def overall(self) -> tuple[ndarray, ndarray, ndarray]:
+        """The count, mean and variance by column, over all classes."""
         whole = self.array[:1].copy()
         for k in range(1, len(self.array)):
-            kernels.combine(whole, self.array[k : k + 1], 1.0)
-        return whole[0, SQUARES] / np.maximum(whole[0, COUNT], TINY)
+            kernels.combine(whole, self.array[k : k + 1].copy(), 1.0)
+        count, mean = whole[0, COUNT], whole[0, ORIGIN] + whole[0, OFFSET]
+        return count, mean, whole[0, SQUARES] / np.maximum(count, TINY)
+
+    def total_variance(self) -> ndarray:
+        return self.overall()[2]
 
     def add_to(self, total: Self) -> Self:
         kernels.combine(total.array, self.array, 1.0)

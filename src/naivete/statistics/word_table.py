@@ -70,10 +70,14 @@ class WordTable:
         words = self.vocabulary.numbers(entries.words, insert=sign > 0)[entries.word_of_each()]
         self.add_texts(words, np.arange(len(words) + 1), entries.classes, sign * entries.counts)
 
+    def present(self) -> ndarray:
+        """The words that have a count."""
+        return np.flatnonzero(self.postings.lists[:, LENGTH])
+
     def entries(self, words: ndarray | None = None) -> Entries:
         """Of those words, or of all that have a count."""
         lists = self.postings.lists
-        words = np.flatnonzero(lists[:, LENGTH]) if words is None else words
+        words = self.present() if words is None else words
         places, starts = gather_runs(lists[words, START], lists[words, LENGTH])
         classes, counts = self.postings.classes[places], self.postings.counts[places]
         return Entries(self.vocabulary.tokens(words), starts, classes, counts)

@@ -8,11 +8,13 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels
+from naivete.data.skipped import BLANK
 from naivete.data.table import Positions, Table
 from naivete.data.tokens import tokenise, tokenise_in_parts
 from naivete.kernels.lanes import padded
 from naivete.kernels.text import FIRST_CACHED, ZEROS, Formula, score_texts, score_texts_left_out
 from naivete.kernels.tokens import NO_WORD
+from naivete.kernels.tolerances import TINY
 from naivete.statistics.word_table import WordTable
 from naivete.statistics.words import WordCounts
 from naivete.terms.base import Examples, Term, commonest_classes
@@ -29,6 +31,14 @@ class CommonWords(NamedTuple):
     words: list[str]
     counts: ndarray  # Words x classes.
     evidence: ndarray  # Of a text that is that word alone.
+
+
+class WordMargins(NamedTuple):
+    """One entry for each distinct known word of each text, in the order of reading."""
+
+    texts: ndarray
+    words: ndarray
+    margins: ndarray
 
 
 def word_formula(
@@ -61,8 +71,10 @@ class BagOfWords(Term):
             self.zeros = BagOfWords(features, counts, [[word_formula(ZEROS, 0.0)]])
 
     def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
-        counts = self.counts
-        for rows, tokens in tokenise_in_parts(table.texts(self.features[0])):
+        counts, texts = self.counts, table.texts(self.features[0])
+        if table.is_watched:
+            table.note(self.features[0], BLANK, texts.count(""))
+        for rows, tokens in tokenise_in_parts(texts):
             for own, words, formulas in zip(counts.tables, counts.numbers(tokens), self.formulas):
                 for formula in formulas:
                     _add_texts(own, words, tokens.text_starts, formula, scores[rows])
@@ -94,29 +106,63 @@ class BagOfWords(Term):
     def weight(self) -> float:
         return sum(formula.weight for formulas in self.formulas for formula in formulas)
 
-    def by_word(self, text: str) -> dict[str, ndarray]:
-        """The evidence of each known word and run of words in a text. They sum to the text's."""
-        found = dict[str, ndarray]()
-        for index, numbers in enumerate(self.counts.numbers(tokenise([text]))):
-            own, numbers = self.counts.tables[index], numbers[numbers != NO_WORD]
-            words, times = np.unique(numbers[own.word_totals[numbers] > 0], return_counts=True)
-            evidence = self._each_word(index, words, n_known=max(1, times.sum())) * times[:, None]
-            found |= dict(zip(own.vocabulary.words(words), evidence))
-        return found
+    def typical_shares(self, class_count: ndarray) -> ndarray:
+        """Where evidence is divided by a text's length, each has its class's mean length."""
+        typical = np.zeros(len(class_count))
+        for index, (own, formulas) in enumerate(zip(self.counts.tables, self.formulas)):
+            if not formulas:
+                continue
+            lengths = np.maximum(own.class_totals / np.maximum(class_count, TINY), 1)
+            words, entries = own.present(), own.entries()
+            scaled = entries.counts / lengths[entries.classes] ** formulas[0].length_power
+            frequency = np.bincount(entries.word_of_each(), scaled, len(words)) / class_count.sum()
+            step = max(1, _CACHE_SIZE // len(class_count))
+            for at in range(0, len(words), step):
+                typical += frequency[at : at + step] @ self._each_word(index, words[at : at + step])
+        return typical[None]
+
+    def word_margins(self, texts: Sequence[str], chosen: ndarray, rival: ndarray) -> WordMargins:
+        """How far each text's words favour its chosen class over its rival.
+
+        The words of a run share its evidence equally, so a text's margins add up to its own.
+        """
+        tokens, single_words = tokenise(texts), self.counts.tables[0]
+        text_of = np.repeat(np.arange(len(texts)), np.diff(tokens.text_starts))
+        margins = np.zeros(len(text_of))
+        for index, numbers in enumerate(self.counts.numbers(tokens)):
+            known = np.flatnonzero(numbers != NO_WORD)
+            known = known[self.counts.tables[index].word_totals[numbers[known]] > 0]
+            if not (formulas := self.formulas[index]):
+                continue
+            words, word_of = np.unique(numbers[known], return_inverse=True)
+            evidence, own_texts = self._each_word(index, words), text_of[known]
+            own = evidence[word_of, chosen[own_texts]] - evidence[word_of, rival[own_texts]]
+            own /= np.bincount(own_texts)[own_texts] ** formulas[0].length_power
+            for place in range(index + 1):
+                margins[known + place] += own / (index + 1)
+        numbers = single_words.vocabulary.numbers(tokens)
+        known, n_words = numbers != NO_WORD, max(len(single_words.vocabulary), 1)
+        keys, firsts, key_of = np.unique(
+            text_of[known] * n_words + numbers[known], return_index=True, return_inverse=True
+        )
+        order, sums = np.argsort(firsts), np.bincount(key_of, margins[known], len(keys))
+        return WordMargins(*np.divmod(keys[order], n_words), sums[order])
+
+    def spelled(self, words: ndarray) -> list[str]:
+        return self.counts.tables[0].vocabulary.words(words)
 
     def common_words(self) -> CommonWords:
         single_words = self.counts.tables[0]
         words, counts = single_words.commonest(SHOWN_WORDS)
-        evidence = self._each_word(0, words, n_known=1)
+        evidence = self._each_word(0, words)
         return CommonWords(single_words.vocabulary.words(words), counts, evidence)
 
-    def _each_word(self, index: int, words: ndarray, n_known: int) -> ndarray:
-        """What each of one table's words adds to a text that has so many known words."""
+    def _each_word(self, index: int, words: ndarray) -> ndarray:
+        """What each of one table's words says as a text by itself."""
         own = self.counts.tables[index]
         scores, starts = np.zeros((len(words), len(own.class_totals))), np.arange(len(words) + 1)
         for formula in self.formulas[index]:
-            share = formula._replace(weight=formula.weight / n_known**formula.length_power)
-            _add_texts(own, words.astype(np.int32), starts, share, scores)
+            _add_texts(own, words.astype(np.int32), starts, formula, scores)
         return scores
 
     def examples(self, class_count: ndarray) -> Examples:

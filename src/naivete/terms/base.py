@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ class Examples(NamedTuple):
 
     frequency: ndarray  # Of each example.
     evidence: ndarray  # Examples x classes.
+
+
+# By feature: rows x classes. Features of one column share an array.
+Shares = Sequence[ndarray]
 
 
 class Term(ABC):
@@ -57,6 +62,33 @@ class Term(ABC):
         """Each single term's evidence in turn."""
         return (single.scores(table, n_classes) for single in self.split())
 
+    # Each feature's *share* of the evidence. A term of one feature gives it all. For a term of
+    # several, a share less its mean over the training rows is the feature's Shapley value.
+
+    @cached_property
+    def singles(self) -> Sequence["Term"]:
+        return self.split()
+
+    def add_shares(self, table: Table, shares: Shares) -> None:
+        """They add up to the evidence."""
+        for single in self.singles:
+            single.add_scores(table, shares[single.features[0]], NOT_NEEDED)
+
+    @abstractmethod
+    def typical_shares(self, class_count: ndarray) -> ndarray:
+        """Their means over the training rows: this term's features x classes."""
+
+    def share_given(self, feature: int, table: Table, counts: ndarray) -> ndarray:
+        """One feature's mean share in rows where only its own value is known.
+
+        `counts` is the training rows that had such a value, and like the result is rows x classes.
+        """
+        return self.singles[self.features.index(feature)].scores(table, counts.shape[1])
+
+    def share_examples(self, class_count: ndarray) -> Iterator[tuple[int, Examples]]:
+        """Features, each with its share in cases like those in training. One may come again."""
+        return ((single.features[0], single.examples(class_count)) for single in self.singles)
+
     # The rest is for single terms.
 
     @property
@@ -69,13 +101,13 @@ class Term(ABC):
         """Whether it can never say anything."""
         return not self.weight
 
+    def blank_share(self, class_count: ndarray) -> float | None:
+        """Of its one column in the training rows, if that is known."""
+        return None
+
     @abstractmethod
     def examples(self, class_count: ndarray) -> Examples:
         """Its evidence on cases like those in training, from which its importance follows."""
-
-    def feature_shares(self) -> ndarray:
-        """How its importance is divided among its features."""
-        return np.full(len(self.features), 1 / len(self.features))
 
 
 def flat_by_class(table: ndarray, padding: int) -> ndarray:

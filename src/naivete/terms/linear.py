@@ -10,7 +10,7 @@ from naivete.data.numbers import Dense
 from naivete.data.table import Positions, Table
 from naivete.kernels import linear as kernels
 from naivete.kernels.lanes import MEDIUM
-from naivete.statistics.sums import Domain, Sums
+from naivete.statistics.sums import Domain, Sums, Totals
 from naivete.terms.base import Examples, Term, flat_by_class
 
 _NO_INTERCEPTS = np.empty((0, 0))
@@ -94,6 +94,14 @@ class Linear(Term):
         if not valid:
             table.refuse_numbers(self.features, lowest)
 
+    def typical_shares(self, class_count: ndarray) -> ndarray:
+        assert self.training is not None
+        (slope, intercept), n_rows = self.line, class_count.sum()
+        typical = slope * (self.training.sums.sum(axis=0) / n_rows)
+        if intercept is not None:
+            typical += intercept * (self.training.filled.sum(axis=0) / n_rows)
+        return typical.T
+
     def split(self) -> Sequence["Linear"]:
         return [self._only(index) for index in range(len(self.features))]
 
@@ -127,6 +135,11 @@ class Linear(Term):
         """By class. With a threshold, that is the share of values above it."""
         assert self.training is not None
         return self.training.means(class_count)[:, 0]
+
+    def blank_share(self, class_count: ndarray) -> float | None:
+        if self.training is None or isinstance(self.training, Totals):
+            return None
+        return max(1 - self.training.filled.sum() / class_count.sum(), 0.0)
 
     def examples(self, class_count: ndarray) -> Examples:
         """0 and 1 for a flag or a rare count, and else each class's mean."""

@@ -7,9 +7,10 @@ from numpy import ndarray
 
 from naivete.data.table import Table
 from naivete.kernels.lanes import MEDIUM
+from naivete.kernels.slots import BLANK_SLOT
 from naivete.kernels.tables import look_up
 from naivete.partitions.base import Axis, Partition
-from naivete.terms.base import Examples, Term, flat_by_class
+from naivete.terms.base import Examples, Shares, Term, flat_by_class
 
 _LOG_OF_ZERO = -50.0  # In examples: low enough to take all of a class's probability.
 
@@ -52,12 +53,27 @@ class Lookup(Term):
         for start, cells in zip(self.partition.starts, self.partition.cells(table)):
             yield entries[start:].take(cells[: table.n_rows], axis=0)
 
+    def add_shares(self, table: Table, shares: Shares) -> None:
+        cells, starts = self.partition.cells(table), self.partition.starts
+        for index in np.flatnonzero(self._has_weight).tolist():
+            own = shares[self.features[index]]
+            look_up(cells[index : index + 1], starts[index:], self._flat, own)
+
+    @property
+    def _has_weight(self) -> ndarray:
+        """By table."""
+        return np.diff(self.partition.starts) > 0 if self.weights is None else self.weights > 0
+
+    def typical_shares(self, class_count: ndarray) -> ndarray:
+        frequency = self.counts.sum(axis=0) / class_count.sum()
+        return np.add.reduceat(self.evidence * frequency, self.partition.starts[:-1], axis=1).T
+
     def split(self) -> Sequence["Lookup"]:
         return [self._only(index) for index in range(len(self.partition.starts) - 1)]
 
     def _only(self, index: int) -> "Lookup":
         span = self.partition.span(index)
-        return Lookup(
+        return type(self)(
             self.partition.only(index),
             self.evidence[:, span],
             self.counts[:, span],
@@ -81,6 +97,9 @@ class Lookup(Term):
     @property
     def counts_by_slot(self) -> ndarray:
         return self.partition.by_slot(0, self.counts)
+
+    def blank_share(self, class_count: ndarray) -> float | None:
+        return float(self.counts[:, BLANK_SLOT].sum() / class_count.sum())
 
     def examples(self, class_count: ndarray) -> Examples:
         evidence = self.evidence_by_slot

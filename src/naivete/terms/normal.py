@@ -1,6 +1,7 @@
 """Evidence from a normal density for each class and column."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from naivete.data.numbers import Dense, Sparse
 from naivete.data.table import Positions, Table
 from naivete.kernels import gaussian as kernels
 from naivete.kernels.gaussian import FAR, FURTHEST, MEAN, PEAK, SAME_CURVE, SCALE
+from naivete.statistics.moments import Moments
 from naivete.terms.base import Examples, Term, commonest_classes
 
 # The middles of a standard normal distribution's eight equally likely parts.
 _NORMAL_OCTILES = np.array([-1.534, -0.887, -0.489, -0.157, 0.157, 0.489, 0.887, 1.534])
+_USUAL_DEVIATIONS = 4.0  # Of normal values, 1 in 16,000 lies farther from the mean.
 _EXAMPLE_CLASSES = 50  # More would cost their square, and change an importance little.
 
 
@@ -51,6 +54,8 @@ class Normal(Term):
     class_count : ndarray of shape (n_classes,)
         Only where it is 0 matters: such a class has no density of its own.
     weights : ndarray of shape (n_features,) or (1,), optional
+    training : Moments, optional
+        Reasons need it. The scikit-learn classes and the stand-ins for a covariance have none.
     """
 
     def __init__(
@@ -61,7 +66,9 @@ class Normal(Term):
         class_count: ndarray,
         weights: ndarray | None = None,
         limits: Limits | None = None,
+        training: Moments | None = None,
     ) -> None:
+        self.training = training
         self.features, self.means, self.variances = features, mean, variance
         self.class_count, self.weights, self.limits = class_count, weights, limits
         self._densities, self._ranges = np.empty((*mean.shape, 3)), np.empty((len(features), 2))
@@ -72,6 +79,8 @@ class Normal(Term):
 
     def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
         numbers = table.numbers(self.features)
+        if self.training is not None and table.is_watched and isinstance(numbers, Dense):
+            table.note_strays(self.features, numbers, *self.ranges)
         if self.limits is not None:
             values = numbers.matrix()  # An infinite value stays, to be refused.
             np.clip(
@@ -86,6 +95,14 @@ class Normal(Term):
             valid = self._add_sparse(numbers.by_row(), scores, shared)
         if not valid:
             table.refuse_numbers(self.features)
+
+    @cached_property
+    def ranges(self) -> Limits:
+        """Where the training values lay, as far as the model knows."""
+        reach = _USUAL_DEVIATIONS * np.sqrt(self.variances)
+        return self.limits or Limits(
+            (self.means - reach).min(axis=0), (self.means + reach).max(axis=0)
+        )
 
     def _add_sparse(self, numbers: Sparse, scores: ndarray, shared: ndarray) -> bool:
         """Start from a row of zeros, and correct it for each stored entry.
@@ -108,6 +125,14 @@ class Normal(Term):
             numbers.lines(), densities, ranges, at_zero, zero_is_far, scores, shared
         )
 
+    def typical_shares(self, class_count: ndarray) -> ndarray:
+        """The mean of (x - a)**2 is x's variance plus (x's mean - a)**2."""
+        assert self.training is not None
+        count, mean, variance = self.training.overall()
+        densities = self._densities
+        squares = (variance + (mean - densities[..., MEAN]) ** 2) * densities[..., SCALE] ** 2
+        return ((densities[..., PEAK] - squares) * (count / class_count.sum())).T
+
     def split(self) -> Sequence["Normal"]:
         return [self._only(index) for index in range(len(self.features))]
 
@@ -120,6 +145,7 @@ class Normal(Term):
             self.class_count,
             weights=weights if weights is None or len(weights) == 1 else weights[one],
             limits=None if limits is None else Limits(limits.low[one], limits.high[one]),
+            training=None if self.training is None else Moments(self.training.array[..., one]),
         )
 
     @property
@@ -138,6 +164,13 @@ class Normal(Term):
     @property
     def is_silent(self) -> bool:
         return not (self.weight and self.variances.any())
+
+    def blank_share(self, class_count: ndarray) -> float | None:
+        return (
+            None
+            if self.training is None
+            else max(1 - self.training.count.sum() / class_count.sum(), 0.0)
+        )
 
     def factored(self) -> Factored:
         deviation = self.deviation

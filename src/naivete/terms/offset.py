@@ -25,8 +25,6 @@ class Offset:
         """`evidence` is the sum of all other terms, rows x classes."""
         add_offset(evidence, self.values)
 
-    def where_due(self, evidence: ndarray) -> ndarray:
-        """What `add_to` would add."""
-        with_offset = evidence.copy()
-        self.add_to(with_offset)
-        return np.outer((with_offset != evidence).any(axis=1), self.values)
+    def is_due(self, evidence: ndarray) -> ndarray:
+        """By row: whether `add_to` would add it."""
+        return abs(evidence) @ np.ones(len(self.values)) > self.threshold

@@ -9,12 +9,17 @@ from numpy import ndarray
 from naivete.data.numbers import Dense
 from naivete.data.table import Table
 from naivete.kernels.covariance import Densities, score_complete_rows
-from naivete.kernels.tolerances import TINY
-from naivete.terms.base import Examples, Term, commonest_classes
+from naivete.kernels.lanes import WIDE
+from naivete.kernels.shares import Expansion, divide_complete_rows
+from naivete.terms.base import Examples, Shares, Term
 from naivete.terms.imputation import Imputation
 from naivete.terms.normal import Limits, Normal
+from naivete.terms.population import Population
 
-_EXAMPLE_CLASSES, _EXAMPLES_A_CLASS = 30, 16  # Enough to rank the terms' importances.
+_DRAWS = 2048  # Their mean evidence errs by about 2% of the evidence's deviation.
+_EXAMPLE_STEP = 4  # A quarter of the draws is enough to rank importances.
+_DRAWS_A_VALUE = 128
+_LEAST_VARIANCE = 1e-12  # Keeps a share of a column that has become constant from being 0 / 0.
 
 
 class StudentT(Term):
@@ -33,12 +38,12 @@ class StudentT(Term):
         densities: Densities,
         marginals: Normal,
         weights: ndarray,
-        degrees_of_freedom: float,
+        population: Population,
         make_imputation: Callable[[], Imputation | None],
     ) -> None:
         self.features, self.limits, self.densities = marginals.features, limits, densities
         self.reach, self.marginals, self.weights = reach, marginals, weights
-        self.degrees_of_freedom, self._make_imputation = degrees_of_freedom, make_imputation
+        self.population, self._make_imputation = population, make_imputation
 
     @cached_property
     def imputation(self) -> Imputation | None:
@@ -56,18 +61,28 @@ class StudentT(Term):
     def add_densities(self, numbers: Dense, scores: ndarray) -> ndarray:
         """Returns the rows that have too many blanks, and so get nothing."""
         incomplete = self._add_to_complete_rows(numbers, scores)
-        if not incomplete.size or self.imputation is None:
-            return incomplete
-        (low, high), values = self.limits, _values_in(numbers, incomplete)
-        scaled = (values - low) / (high - low)
-        scaled = np.where(abs(scaled - 0.5) <= self.reach, scaled.clip(0, 1), np.nan)
-        has_few = np.isnan(scaled).sum(axis=1) <= self.imputation.most_blanks
-        scaled = self.imputation.filled(scaled[has_few]).clip(0, 1)
-        filled = Dense.of_matrix(low + scaled * (high - low))
-        their_scores = np.zeros((len(scaled), scores.shape[1]))
-        self._add_to_complete_rows(filled, their_scores)
-        scores[incomplete[has_few]] += their_scores
+        has_few, filled = self._filled(numbers, incomplete)
+        if filled is not None:
+            their_scores = np.zeros((filled.n_rows, scores.shape[1]))
+            self._add_to_complete_rows(filled, their_scores)
+            scores[incomplete[has_few]] += their_scores
         return incomplete[~has_few]
+
+    def _filled(self, numbers: Dense, rows: ndarray) -> tuple[ndarray, Dense | None]:
+        """Which of those rows have few enough blanks to fill in; and these, filled in."""
+        if not rows.size or self.imputation is None:
+            return np.zeros(len(rows), bool), None
+        scaled = self._scaled(_values_in(numbers, rows))
+        has_few = np.isnan(scaled).sum(axis=1) <= self.imputation.most_blanks
+        return has_few, Dense.of_matrix(self._unscaled(self.imputation.filled(scaled[has_few])))
+
+    def _scaled(self, values: ndarray, columns: int | slice = slice(None)) -> ndarray:
+        low, high = self.limits.low[columns], self.limits.high[columns]
+        scaled = (values - low) / (high - low)
+        return np.where(abs(scaled - 0.5) <= self.reach, scaled.clip(0, 1), np.nan)
+
+    def _unscaled(self, scaled: ndarray) -> ndarray:
+        return self.limits.low + scaled.clip(0, 1) * (self.limits.high - self.limits.low)
 
     def _add_to_complete_rows(self, numbers: Dense, scores: ndarray) -> ndarray:
         low, high = self.limits
@@ -78,7 +93,7 @@ class StudentT(Term):
         return incomplete[:count]
 
     def split(self) -> Sequence[Term]:
-        return [*self.marginals.split(), Dependence(self)]
+        return [*self.marginals.singles, Dependence(self)]
 
     def scores_by_member(self, table: Table, n_classes: int) -> Iterator[ndarray]:
         return super().scores_by_member(table.quietly(), n_classes)
@@ -88,21 +103,84 @@ class StudentT(Term):
         return float(self.weights.sum())
 
     def examples(self, class_count: ndarray) -> Examples:
-        """Seeded draws from each class's last density, taken as normal."""
-        frequency, values = self.draw(class_count)
-        scores = np.zeros((len(values), len(class_count)))
-        self.add_densities(Dense.of_matrix(values), scores)
-        return Examples(frequency, scores)
+        scores = np.zeros((len(self.example_rows), len(class_count)))
+        self.add_densities(Dense.of_matrix(self.example_rows), scores)
+        return Examples(np.ones(len(scores)), scores)
 
-    def draw(self, class_count: ndarray) -> tuple[ndarray, ndarray]:
-        """The examples' frequencies, and their values."""
-        (low, high), densities = self.limits, self.densities
-        common = commonest_classes(class_count, _EXAMPLE_CLASSES)
-        noise = np.random.default_rng(0).normal(size=(len(common), len(low), _EXAMPLES_A_CLASS))
-        whitened = noise / np.sqrt(self.degrees_of_freedom) - densities.shift[-1, common, :, None]
-        scaled = np.linalg.solve(densities.whitening[-1, common], whitened).swapaxes(1, 2)
-        values = low + scaled.reshape(-1, len(low)) * (high - low)
-        return np.repeat(class_count[common], _EXAMPLES_A_CLASS), values
+    @cached_property
+    def _drawn_rows(self) -> ndarray:
+        return self._unscaled(self.population.draw(_DRAWS))
+
+    @property
+    def example_rows(self) -> ndarray:
+        return self._drawn_rows[::_EXAMPLE_STEP]
+
+    @cached_property
+    def expansion(self) -> Expansion:
+        whitening, shift, exponent, constant = self.densities
+        mean, covariance = self.population.mean, self.population.covariance
+        precision, whitened_mean = whitening.swapaxes(2, 3) @ whitening, whitening @ mean + shift
+        spread, at_mean = (precision * covariance).sum(axis=3), (whitened_mean**2).sum(axis=2)
+        typical = np.maximum(at_mean + spread.sum(axis=2), 0)
+        return Expansion(
+            mean=mean,
+            variance=np.maximum(covariance.diagonal(), _LEAST_VARIANCE),
+            precision=precision,
+            gradient=(whitened_mean[..., None, :] @ whitening)[..., 0, :].copy(),
+            spread=spread,
+            at_mean=at_mean,
+            typical=typical,
+            exponent=exponent,
+            constant=(constant - exponent @ np.log1p(typical)) / len(mean),
+        )
+
+    def add_shares(self, table: Table, shares: Shares) -> None:
+        for feature, own in zip(self.features, self._shares(table.quietly().dense(self.features))):
+            np.add(shares[feature], own.T, out=shares[feature])
+
+    def _shares(self, numbers: Dense) -> ndarray:
+        """Features x classes x rows."""
+        shares, incomplete = self._shares_of_complete_rows(numbers)
+        has_few, filled = self._filled(numbers, incomplete)
+        if filled is not None:
+            shares[..., incomplete[has_few]] = self._shares_of_complete_rows(filled)[0]
+        if (rows := incomplete[~has_few]).size:
+            for own, marginal, values in zip(
+                shares, self.marginals.singles, _values_in(numbers, rows).T
+            ):
+                assert isinstance(marginal, Normal)
+                own[:, rows] = marginal.scores_at(values[:, None]).T
+        return shares
+
+    def _shares_of_complete_rows(self, numbers: Dense) -> tuple[ndarray, ndarray]:
+        """And the other rows."""
+        (low, high), n_rows = self.limits, numbers.n_rows
+        shares = np.empty((len(low), len(self.densities.constant), n_rows + -n_rows % WIDE))
+        incomplete = np.empty(n_rows, np.int64)
+        count = divide_complete_rows(
+            numbers.layout, low, high, self.reach, self.expansion, shares, incomplete
+        )
+        return shares[..., :n_rows], incomplete[:count]
+
+    @cached_property
+    def _typical_shares(self) -> ndarray:
+        return self._shares(Dense.of_matrix(self._drawn_rows)).mean(axis=2)
+
+    def typical_shares(self, class_count: ndarray) -> ndarray:
+        """An estimate, since the mean of a log does not follow from sums of products."""
+        return self._typical_shares
+
+    def share_given(self, feature: int, table: Table, counts: ndarray) -> ndarray:
+        index = self.features.index(feature)
+        values = self._scaled(table.numbers_in(feature), index)
+        drawn = self.population.draw_given(index, values, counts, _DRAWS_A_VALUE)
+        rows = Dense.of_matrix(self._unscaled(drawn.reshape(-1, len(self.features))))
+        return self._shares(rows)[index].reshape(-1, len(values), _DRAWS_A_VALUE).mean(axis=2).T
+
+    def share_examples(self, class_count: ndarray) -> Iterator[tuple[int, Examples]]:
+        shares = self._shares(Dense.of_matrix(self.example_rows)) - self._typical_shares[..., None]
+        for feature, own in zip(self.features, shares):
+            yield feature, Examples(np.ones(own.shape[1]), own.T)
 
 
 def _values_in(numbers: Dense, rows: ndarray) -> ndarray:
@@ -135,18 +213,8 @@ class Dependence(Term):
         return self.joint.weight
 
     def examples(self, class_count: ndarray) -> Examples:
-        frequency, values = self.joint.draw(class_count)
-        return Examples(frequency, self._scores_at(values))
+        rows = self.joint.example_rows
+        return Examples(np.ones(len(rows)), self._scores_at(rows))
 
-    def feature_shares(self) -> ndarray:
-        """By how much a feature's linear and quadratic coefficients differ between classes."""
-        whitening, shift, exponent, _ = self.joint.densities
-        precision = whitening.swapaxes(2, 3) @ whitening
-        covariance = np.linalg.inv(precision)
-        linear = (whitening.swapaxes(2, 3) @ shift[..., None])[..., 0]
-        centre = -(covariance @ linear[..., None]).mean(axis=1, keepdims=True)
-        variance = covariance.diagonal(axis1=2, axis2=3).mean(axis=1)
-        by_slope = (linear + (precision @ centre)[..., 0]).var(axis=1) * variance
-        by_curvature = (precision.var(axis=1) * variance[:, None]).sum(axis=2) * variance
-        shares = exponent @ (by_slope + by_curvature / self.joint.degrees_of_freedom) + TINY
-        return shares / shares.sum()
+    def typical_shares(self, class_count: ndarray) -> ndarray:
+        raise NotImplementedError("A StudentT is divided whole, with its marginals")

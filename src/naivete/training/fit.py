@@ -9,6 +9,7 @@ from naivete.model.model import Model
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
+from naivete.statistics.base import remainder
 from naivete.training.counting import SourceCounter
 from naivete.training.planning import choose_plan
 from naivete.training.source import Batched, Source
@@ -60,6 +61,24 @@ def update(model: Model, source: Source, classes: tuple[Any, ...] = ()) -> None:
 
 def forget(model: Model, source: Source) -> None:
     model.subtract(_count(model, source))
+
+
+def is_training_data(model: Model, source: Source) -> bool:
+    """Whether counting the source gives the model's own tally, with nothing left over."""
+    part, whole = (
+        SourceCounter(source, model.threads).count(model.plan.schema, model.plan.families),
+        model.tally,
+    )
+    if whole.classes_with(part.classes) != whole.classes:
+        return False
+    part = part.among(whole.classes)
+    if remainder(whole.class_count, part.class_count).any():
+        return False
+    try:
+        whole.check_removal(part, model.plan.schema)
+    except InputError:
+        return False
+    return True
 
 
 def _count(model: Model, source: Source) -> Tally:

@@ -24,10 +24,12 @@ from naivete.data.values import is_number
 from naivete.entities.finding import check_groups
 from naivete.errors import InputError, listed, warn
 from naivete.families.base import Smoothing
+from naivete.families.constraints import Constraint
 from naivete.model.growth import NO_BINS
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
+from naivete.training.constraints import Requests
 from naivete.training.counting import SourceCounter
 from naivete.training.source import Source
 from naivete.tuning.sample import MOST_ROWS, Sample, sample_size
@@ -50,16 +52,18 @@ def choose_plan(source: Source, settings: Settings, growing: bool, counter: Sour
     declared = _declared(source, settings, table, growing)
     tuning = settings.tune and not growing
     schema = replace(_schema(source, table, declared, exact=not tuning), growing=growing)
+    requests = Requests.of(settings, schema, declared, table)
+    schema, declared = requests.applied_to(schema), declared | requests.kinds
     plan = Plan.plain(schema, Smoothing(float(settings.alpha), float(settings.ddof)))
     if not tuning and plan.histogram is None:
         return plan
     count_all = partial(counter.count, schema)
     try:
         sample = _sample(source, schema, sample_size(schema, table), settings.seed)
-        plan = _with_bins(plan, sample)
+        plan, constraints = _with_bins(plan, sample, requests)
         if not tuning:
             return plan
-        return tune(plan, declared, sample, settings.pairs, count_all, counter.threads)
+        return tune(plan, declared, constraints, sample, settings.pairs, count_all, counter.threads)
     except InputError:
         count_all(plan.families)  # Meets the same cell, and knows its row in the source.
         raise
@@ -140,12 +144,19 @@ def _sample(source: Source, schema: Schema, size: int, seed: int) -> Sample:
     return sample if has_every_class and not sample.is_whole else source.fold(draw, Sample.add)
 
 
-def _with_bins(plan: Plan, sample: Sample) -> Plan:
+def _with_bins(
+    plan: Plan, sample: Sample, requests: Requests
+) -> tuple[Plan, dict[int, Constraint]]:
     if plan.histogram is None or not sample.seen:
-        return plan
+        return plan, {}
     table, labels = sample.rows()
     Tally.of((plan.histogram,), table, labels)  # Refuses the cells that no edge could lie beside.
-    histogram = plan.histogram.with_edges_from(table)
-    if plan.schema.growing and not all(map(len, histogram.edges)):
-        raise InputError(NO_BINS)
-    return plan.with_histogram(histogram)
+    labels = labels.occupied()
+    constraints = requests.constraints(table, labels)
+    histogram = plan.histogram.with_edges_from(table, constraints)
+    if plan.schema.growing:
+        if not all(map(len, histogram.edges)):
+            raise InputError(NO_BINS)
+        histogram = replace(histogram, extents=())  # The first rows say little of the range.
+    plan = replace(plan, monotone_classes=labels.classes if requests.monotone else ())
+    return plan.with_histogram(histogram), constraints

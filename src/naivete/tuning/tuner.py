@@ -4,7 +4,7 @@ Each family offers *estimates* of the evidence. Every estimate is scored on rows
 learn, and the weights are those that give the least log-loss there. The steps are in `tune`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy import ndarray
 from naivete.data.kinds import Cells
 from naivete.families.base import Family
 from naivete.families.candidate import Candidate
+from naivete.families.constraints import Constraint
 from naivete.model.plan import Plan
 from naivete.model.tuning import Tuning, with_weights
 from naivete.tuning import groups, measurements
@@ -45,6 +46,7 @@ _OFFSET_L2_PER_ROW = 0.002  # Offsets should correct the evidence, and not repla
 def tune(
     plain: Plan,
     declared: Collection[int],
+    constraints: Mapping[int, Constraint],
     sample: Sample,
     most_groups: int | None,
     count_all: CountAll,
@@ -64,6 +66,7 @@ def tune(
     if len(sample.seen) < 2 or not plain.families:
         return plain
     prepared = prepare(plain, declared, sample)
+    prepared = prepared._replace(rows=prepared.rows._replace(constraints=constraints))
     rows, columns = prepared.rows, SingleColumns(prepared, plain.smoothing)
     tuner = _Tuner(prepared, columns, sample, most_groups, threads)
     is_too_large = tuner.n_validation_rows < min(_FEWEST_ROWS, rows.table.n_rows)

@@ -9,6 +9,7 @@ from naivete.insight.plots import style
 from naivete.insight.plots.style import COLOURS, GREY, PERCENT, label
 
 _MOST_CLASSES = 30
+_MOST_CURVES, _HARDEST, _CURVE_POINTS = 100, 3, 2000
 
 
 def confusion(measures: Measures, ax: Any) -> Any:
@@ -39,23 +40,20 @@ def _square(ax: Any, across: str, up: str) -> Any:
 
 
 def roc(measures: Measures, ax: Any) -> Any:
-    """Of two classes, the rarer. Of many, the hardest are coloured."""
-    ax, curves = (
-        _square(ax, "false alarms, of the other rows", "found, of the class"),
-        measures.roc(),
-    )
-    if len(measures.classes) == 2 == len(curves):
-        del curves[measures.classes[int(measures.confusion.sum(axis=1).argmax())]]
-    areas = {name: np.trapezoid(hits, alarms) for name, (alarms, hits, _) in curves.items()}
-    ranked, lines = sorted(areas, key=areas.__getitem__)[:100], []
-    for rank, name in enumerate(ranked):
-        alarms, hits = (np.r_[rates[:: 1 + len(rates) // 2000], 1] for rates in curves[name][:2])
-        if rank < len(COLOURS):
+    """Of the class of interest. Of many classes, the hardest are coloured."""
+    ax = _square(ax, "false alarms, of the other rows", "found, of the class")
+    curves = {k: c for k, c in measures.curves.items() if measures.class_of_interest in (None, k)}
+    ranked, lines = sorted(curves, key=lambda k: curves[k].auc)[:_MOST_CURVES], []
+    n_coloured = len(COLOURS) if len(ranked) <= len(COLOURS) else _HARDEST
+    for rank, k in enumerate(ranked):
+        rates = curves[k].false_alarm_rate, curves[k].recall
+        alarms, hits = (np.r_[own[:: 1 + len(own) // _CURVE_POINTS], 1] for own in rates)
+        if rank < n_coloured:
             lines += ax.plot(alarms, hits, color=COLOURS[rank], linewidth=1.8)
         else:
             ax.plot(alarms, hits, color=GREY, linewidth=0.5, zorder=1)
-    names = [f"{label(name, 18)} (AUC {areas[name]:.3f})" for name in ranked[: len(lines)]]
-    ax.legend(lines, names, frameon=False, fontsize="small", loc="lower right")
+    names = style.labels([measures.classes[k] for k in ranked[:n_coloured]], 30)
+    style.legend(ax, lines, [f"{name}: {curves[k].auc:.3f}" for name, k in zip(names, ranked)])
     return ax
 
 
@@ -72,20 +70,22 @@ def calibration(measures: Measures, ax: Any) -> Any:
 
 
 def cutoffs(measures: Measures, ax: Any) -> Any:
-    ax = style.axes(ax, 4.8, 3.8)
+    """The dot marks the cut-off that is in use."""
+    ax, points = style.axes(ax, 4.8, 3.8), np.linspace(0, 0.99, 100)
     ax.xaxis.set_major_formatter(PERCENT)
-    if len(measures.classes) == 2:
-        rare, points, costs = measures.cutoffs()
-        ax.plot(points, costs, color=style.FOR, linewidth=2)
-        ax.scatter(points[costs.argmin()], costs.min(), 50, style.AGAINST, zorder=3)
-        ax.set_xlabel(f"answer {label(measures.classes[rare], 20)} from this probability up")
-        ax.set(ylabel="mistakes a row" if measures.costs is None else "cost a row", ylim=(0, None))
+    if (k := measures.class_of_interest) is not None:
+        in_use = np.array([measures.rule.boundary(k)])
+        ax.plot(points, measures.at_cutoffs(k, points).cost, color=style.FOR, linewidth=2)
+        dot = ax.scatter(in_use, measures.at_cutoffs(k, in_use).cost, 50, style.AGAINST, zorder=3)
+        style.legend(ax, [dot], [f"the cut-off in use, {100 * in_use[0]:.3g}%"])
+        ax.set_xlabel(f"answer {label(measures.classes[k], 20)} from this probability up")
+        unit = "mistakes" if measures.rule.costs is None else "cost"
+        ax.set(ylabel=f"{unit} a row", ylim=(0, None))
         return ax
-    points, answered, right = measures.coverage()
-    lines = [
-        ax.plot(points, y, color=c, linewidth=2)[0] for y, c in zip((right, answered), COLOURS)
-    ]
+    found = measures.at_confidences(points)
+    curves = zip((found.right, found.share), COLOURS)
+    lines = [ax.plot(points, y, color=colour, linewidth=2)[0] for y, colour in curves]
     ax.yaxis.set_major_formatter(PERCENT)
     ax.set(xlabel="answer only from this confidence up", ylim=(0, 1.02))
-    style.legend(ax, lines, ["right, of those answered", "answered"], loc="lower left")
+    style.legend(ax, lines, ["right, if answered", "answered"])
     return ax

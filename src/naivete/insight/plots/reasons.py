@@ -1,11 +1,10 @@
-"""Which terms matter: in one row, and over all."""
+"""Which columns matter: in one row, and over all."""
 
 from typing import Any
 
 import numpy as np
 
 from naivete.insight.case import Case
-from naivete.insight.importance import importances
 from naivete.insight.plots import style
 from naivete.insight.text import percent
 from naivete.model.model import Model
@@ -16,7 +15,9 @@ _MOST_STEPS, _MOST_BARS = 12, 20
 def waterfall(case: Case, ax: Any) -> Any:
     steps = case.strongest(_MOST_STEPS)
     margins = np.array([step.margin for step in steps])
-    bound = 1.5 * abs(margins[np.isfinite(margins)]).sum() + 1  # For a term that rules a class out.
+    bound = (
+        1.5 * abs(margins[np.isfinite(margins)]).sum() + 1
+    )  # For a column that rules a class out.
     drawn = np.clip(margins, -bound, bound)
     ends, places = drawn.cumsum(), np.arange(len(steps))
     ax = style.axes(ax, 7.5, 1.4 + 0.3 * len(steps))
@@ -27,7 +28,7 @@ def waterfall(case: Case, ax: Any) -> Any:
         ax.annotate(f" {margin:+.2f}", (right, place), va="center", fontsize="small")
     ax.axvline(0, color="black", linewidth=0.8)
     style.ticks(ax.yaxis, [step.text for step in steps], 40)
-    chosen, rival = (style.label(case.classes[k], 20) for k in (case.chosen, case.rival))
+    chosen, rival = style.labels([case.classes[case.chosen], case.classes[case.rival]], 24)
     low, high = min(0, ends.min()), max(0, ends.max())
     ax.set(xlabel=f"log-odds of {chosen} against {rival}", ylim=(len(steps) - 0.5, -0.5))
     ax.set_xlim(low - 0.03 * (high - low) - 1e-3, high + 0.14 * (high - low) + 1e-3)
@@ -39,11 +40,11 @@ def waterfall(case: Case, ax: Any) -> Any:
 
 def importance(model: Model, ax: Any) -> Any:
     with model.lock:
-        shares = importances(model, model.terms())
-    leaders = sorted(filter(shares.get, shares), key=lambda columns: -shares[columns])[:_MOST_BARS]
+        shares, names = model.importances(), model.plan.schema.columns
+    leaders = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), _MOST_BARS)]
     ax = style.axes(ax, 6.5, 1.2 + 0.24 * len(leaders))
-    ax.barh(range(len(leaders)), [shares[columns] for columns in leaders], color=style.FOR)
-    style.ticks(ax.yaxis, map(model.plan.schema.name_of, leaders), 36)
+    ax.barh(range(len(leaders)), shares[leaders], color=style.FOR)
+    style.ticks(ax.yaxis, [names[column] for column in leaders], 36)
     ax.xaxis.set_major_formatter(style.PERCENT)
     ax.set(xlabel="share of the model's evidence", ylim=(len(leaders) - 0.4, -0.6))
     return ax

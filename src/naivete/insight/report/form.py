@@ -1,120 +1,65 @@
-"""The what-if form's fields, and the formula as JSON for `form.js` to work out."""
+"""The what-if form's fields. `form.js` reads them, and asks the exported module."""
 
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.kinds import Cells
 from naivete.data.values import in_order
+from naivete.insight.effects import extents_in
 from naivete.insight.plots.style import commonest
 from naivete.kernels.slots import FIRST_SLOT
-from naivete.model.formula import NEVER, Formula
+from naivete.model.model import Model
+from naivete.partitions.bins import ByBin
+from naivete.partitions.rounding import roundest
 from naivete.terms.base import Term
-from naivete.terms.imputation import CONVERGED
 from naivete.terms.linear import Linear
 from naivete.terms.lookup import Lookup
 from naivete.terms.normal import Normal
-from naivete.terms.student_t import Dependence
 
-_MOST_CHOICES = 500
+_MOST_CHOICES = 200  # A column of more categories is typed in, with its commonest as suggestions.
+_MOST_FIELDS = 300
+_HINTS = {"date": "2024-03-31, or 2024-03-31 14:30", "text": "a message"}
 
 
-def form_of(
-    formula: Formula, leading: dict[tuple[int, ...], Term], class_count: ndarray
-) -> dict[str, Any]:
-    """`leading` holds each column's own term, the most important first."""
-    schema, used = formula.schema, {formula.schema.source(f)[0] for f in formula.features}
-    fields, choices = [], dict[int, list[Any]]()
-    for (column, *others), term in leading.items():
-        if column in used and not others:
-            field = {"column": column, "name": schema.heading(column), "kind": schema.kinds[column]}
-            if isinstance(term, Lookup) and field["kind"] == "categorical":
-                rows = term.counts_by_slot[FIRST_SLOT:].sum(axis=1)
-                categories = list(term.axes[0])
-                values = choices[column] = in_order(
-                    categories[at] for at in commonest(rows, _MOST_CHOICES)
-                )
-                start = values.index(categories[rows.argmax()]) if values else ""
-                fields.append(field | {"choices": list(map(str, values)), "start": start})
-            elif field["kind"] == "bernoulli":
-                fields.append(field | {"choices": ["no", "yes"], "start": 0})
-            else:
-                start = "" if field["kind"] == "date" else _usual(term, class_count, field["kind"])
-                fields.append(field | {"start": start})
-    arithmetic = {
-        "classes": list(map(str, formula.classes)),
-        "prior": formula.log_prior.tolist(),
-        "offset": None if formula.offset is None else formula.offset.values.tolist(),
-        "costs": None if formula.costs is None else formula.costs.tolist(),
-        "never": NEVER,
-        "noEvidence": formula.offset and formula.offset.threshold,
-        "marks": formula.schema.marks.numbers,
-        "sources": {
-            feature: [*schema.source(feature), schema.cells_of(feature) is Cells.NUMBERS]
-            for feature in formula.features
-        },
-        "terms": [_described(term, choices) for term in formula.terms],
-        "zeros": [_described(term, choices) for term in formula.zeros],
+def fields_of(model: Model) -> list[dict[str, Any]]:
+    """Texts first, and then the most important columns. `usual` is a typical value, as text."""
+    with model.lock:
+        schema, importances, fields = model.plan.schema, model.importances(), []
+        ranked = sorted(schema.used, key=lambda c: (schema.kinds[c] != "text", -importances[c]))
+        for column in ranked[:_MOST_FIELDS]:
+            kind, term = schema.kinds[column], model.own_term(schema.features_of([column])[0])
+            field = {"name": schema.heading(column), "kind": kind, "choices": [], "is_list": False}
+            field |= {"usual": "", "hint": _HINTS.get(kind, "")}
+            if kind == "categorical":
+                assert isinstance(term, Lookup)
+                field |= _choices(term)
+            elif kind == "bernoulli":
+                field |= {"choices": ["no", "yes"], "is_list": True, "usual": "no"}
+            elif kind not in _HINTS:
+                field["usual"] = f"{_usual_number(term, model.tally.class_count, kind):.12g}"
+            fields.append(field)
+    return fields
+
+
+def _choices(term: Lookup) -> dict[str, Any]:
+    categories, rows = list(term.axes[0]), term.counts_by_slot[FIRST_SLOT:].sum(axis=1)
+    shown = in_order(categories[at] for at in commonest(rows, _MOST_CHOICES))
+    return {
+        "choices": list(map(str, shown)),
+        "is_list": len(categories) <= _MOST_CHOICES,
+        "usual": str(categories[rows.argmax()]) if categories else "",
     }
-    return {"fields": fields, "arithmetic": arithmetic}
 
 
-def _usual(term: Any, class_count: ndarray, kind: Any) -> str:
-    if isinstance(term, Lookup):
-        edges: Any
-        edges, rows = term.axes[0], term.counts_by_slot[FIRST_SLOT:].sum(axis=1).cumsum()
-        middle = int(rows.searchsorted(rows[-1] / 2))
-        if not len(edges):
-            return ""
-        low, high = np.r_[edges[0] - 1, edges, edges[-1] + 1][middle : middle + 2]
-        # The roundest number in the median's bin.
-        rounded = (round((low + high) / 2, digits) for digits in range(-12, 18))
-        return f"{next((x for x in rounded if low <= x < high), low) + 0.0:.12g}"
+def _usual_number(term: Term, class_count: ndarray, kind: str) -> float:
+    if isinstance(term, Lookup) and isinstance(term.partition, ByBin):
+        rows_so_far = term.counts_by_slot[FIRST_SLOT:].sum(axis=1).cumsum()
+        low, high = extents_in(term.partition)[rows_so_far.searchsorted(rows_so_far[-1] / 2)]
+        return roundest(np.nextafter(low, -np.inf), high)
     if isinstance(term, Linear):
-        return str(round(term.training_means(class_count) @ class_count / class_count.sum()))
-    mean = float(term.mean @ class_count / class_count.sum())
-    return np.format_float_positional(
-        np.exp(mean) if kind == "lognormal" else mean, 4, fractional=False, trim="-"
-    )
-
-
-def _described(term: Any, choices: dict[int, list[Any]]) -> dict[str, Any]:
-    common = {"shape": type(term).__name__, "features": list(term.features)}
-    if isinstance(term, Normal):
-        return common | _as_lists(term.factored())
-    if isinstance(term, Linear):
-        threshold = term.domain.threshold if term.domain.is_binary else None
-        line = {"slope": term.slope.tolist(), "intercept": term.intercept.tolist()}
-        return common | line | {"threshold": threshold}
-    if isinstance(term, Dependence):
-        joint = term.joint
-        marginals = [
-            _described(own, choices) for own in joint.marginals.split() if not own.is_silent
-        ]
-        imputation = joint.imputation and _as_lists(joint.imputation) | {"converged": CONVERGED}
-        own = {"marginals": marginals, "reach": joint.reach, "imputation": imputation}
-        return common | _as_lists(joint.limits) | _as_lists(joint.densities) | own
-    axes = [_axis(axis, choices.get(feature)) for feature, axis in zip(term.features, term.axes)]
-    return common | {"axes": axes, "evidence": _compact(term.evidence_by_slot)}
-
-
-def _as_lists(record: Any) -> dict[str, Any]:
-    return {name: np.asarray(value).tolist() for name, value in record._asdict().items()}
-
-
-def _axis(axis: Any, choices: list[Any] | None) -> dict[str, Any]:
-    """The form gives a category by its place among the choices, and a date's parts as numbers."""
-    if isinstance(axis, ndarray):
-        return {"edges": axis.tolist()}
-    slots = axis.slots
-    if choices is None:
-        return {"slots": {int(value): slot for value, slot in slots.items()}}
-    return {"slots": {at: slots[value] for at, value in enumerate(choices) if value in slots}}
-
-
-def _compact(table: ndarray) -> Any:
-    """Nested lists, with 0 for any part that is all zeros."""
-    if not table.any():
-        return 0
-    return table.round(12).tolist() if table.ndim == 1 else list(map(_compact, table))
+        return round(term.training_means(class_count) @ class_count / class_count.sum())
+    assert isinstance(term, Normal) and term.training is not None
+    _, (mean,), (variance,) = term.training.overall()
+    bounds = mean + np.sqrt(variance) * np.array([-0.05, 0.05])
+    return roundest(*(np.exp(bounds) if kind == "lognormal" else bounds))

@@ -69,6 +69,12 @@ class Dialect:
         is_number = f"{text} ~ '^[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9][0-9]?)?$'"
         return f"CASE WHEN {is_number} THEN CAST({text} AS {self.double}) END"
 
+    def six_digits(self, number: str) -> str:
+        """As text, in the form of C's %.6g."""
+        if self.name != "postgres":
+            return f"REPLACE(PRINTF('%.6g', {number} + 0.0), '.0e', 'e')"
+        return f"CAST(CAST(TO_CHAR({number} + 0, '9.99999EEEE') AS {self.double}) AS TEXT)"
+
     def date_part(self, part: str, cell: str) -> str:
         if self.name != "sqlite":
             field = {"weekday": "ISODOW", "month": "MONTH", "hour": "HOUR"}[part]

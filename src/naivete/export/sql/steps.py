@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from numpy import ndarray
 
 from naivete.errors import InputError
-from naivete.export.dialects import Dialect
+from naivete.export.sql.dialects import Dialect
 from naivete.terms.imputation import CONVERGED
 
 MOST_VALUES = 1600  # In one step. PostgreSQL allows 1,664.
@@ -97,3 +97,9 @@ def summed(parts: Sequence[str]) -> str:
     if len(parts) > _ADDENDS:
         return summed([summed(parts[at : at + _ADDENDS]) for at in range(0, len(parts), _ADDENDS)])
     return "(" + ("\n    + " if sum(map(len, parts)) > 200 else " + ").join(parts or ["0"]) + ")"
+
+
+def case(subject: str, cases: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
+    whens = "".join(f" WHEN {test} THEN {value}" for test, value in cases)
+    ending = "" if otherwise == "NULL" else f" ELSE {otherwise}"
+    return f"{f'CASE {subject}'.rstrip()}{whens}{ending} END" if whens else otherwise

@@ -1,0 +1,1 @@
+"""One SELECT that scores a table."""

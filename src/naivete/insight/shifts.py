@@ -1,0 +1,284 @@
+"""Compare new rows with what one term counted in training. docs/methods.md gives the tests."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+from scipy.special import chdtrc, ndtr, ndtri, xlogy
+
+from naivete.data.table import Table
+from naivete.data.tokens import tokenise_in_parts
+from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
+from naivete.kernels.tokens import NO_WORD, Tokens
+from naivete.kernels.tolerances import ROUNDING, TINY
+from naivete.partitions.bins import ByBin
+from naivete.partitions.edges import even_cuts
+from naivete.statistics.sums import Totals
+from naivete.statistics.word_table import WordTable
+from naivete.statistics.words import WordCounts
+from naivete.terms.bag_of_words import BagOfWords
+from naivete.terms.base import Term
+from naivete.terms.linear import Linear
+from naivete.terms.lookup import Lookup
+from naivete.terms.normal import Normal
+
+_NUMBER_BINS, _CATEGORY_BINS, _WORD_BINS = 10, 30, 60  # Tenths are the custom for a PSI.
+_RARE = 5  # Values that were seen fewer times are pooled with the unseen ones.
+_WORDS_A_TEXT = 3.0  # A text's words go together, so it is worth only so many independent ones.
+_FARTHEST = 1e30  # Deviations. Its fourth power stays finite.
+_TESTS = 3  # Of a column of moments: its blanks, its mean and its variance.
+_LIGHT_TAILS = 5.0  # A kurtosis under this lets a smaller variance be believed.
+
+
+class Shift(NamedTuple):
+    feature: int
+    psi: float
+    blank: float  # Shares of the new rows, or for a text's unseen words of its words.
+    unseen: float
+    p_value: float
+
+
+class Monitor(ABC):
+    """`unit` is the weight of one training row."""
+
+    def __init__(self, class_count: ndarray, unit: float) -> None:
+        self.n_trained, self.unit, self.n_rows = class_count.sum() / unit, unit, 0
+
+    def add(self, table: Table) -> None:
+        self.n_rows += table.n_rows
+        self._add(table)
+
+    @abstractmethod
+    def _add(self, table: Table) -> None: ...
+
+    @abstractmethod
+    def shifts(self) -> Iterator[Shift]: ...
+
+
+def monitor_of(term: Term, class_count: ndarray, unit: float) -> Monitor:
+    if isinstance(term, Lookup):
+        return _Counts(term, class_count, unit)
+    if isinstance(term, BagOfWords):
+        return _Words(term, class_count, unit)
+    assert isinstance(term, Normal | Linear)
+    return _Moments(term, class_count, unit)
+
+
+def stability_index(then: ndarray, now: ndarray) -> float:
+    """The sum of (p - q) log(p / q) over the bins. An empty bin counts as half a row."""
+    if not (then.any() and now.any()):
+        return 0.0
+    both = np.array([then, now])[:, (then + now) > 0]
+    shares = both / both.sum(axis=1, keepdims=True)
+    half_a_row = 0.5 / both.sum(axis=1, keepdims=True)
+    p, q = np.where(shares > TINY, shares, np.minimum(half_a_row, shares[::-1]))
+    return float((p - q) @ np.log(p / q))
+
+
+def _g_test(then: ndarray, now: ndarray) -> float:
+    """The p-value of the likelihood-ratio test that both come from one distribution."""
+    both = np.array([then, now], float)[:, (then + now) > 0]
+    if both.shape[1] < 2 or not both.any(axis=1).all():
+        return 1.0
+    expected = np.outer(both.sum(axis=1), both.sum(axis=0)) / both.sum()
+    return float(chdtrc(both.shape[1] - 1, max(2 * xlogy(both, both / expected).sum(), 0)))
+
+
+def _pooled(then: ndarray, now: ndarray, n_bins: int) -> ndarray:
+    """Both, with neighbours joined into about so many bins that were even in training."""
+    if np.count_nonzero(then) <= n_bins:
+        return np.array([then, now], float)
+    return np.add.reduceat(
+        np.array([then, now], float), np.r_[0, even_cuts(then, n_bins) + 1], axis=1
+    )
+
+
+def _pooled_values(then: ndarray, now: ndarray, n_unseen: float, n_bins: int) -> ndarray:
+    """As `_pooled`, with a last bin for rare and unseen values.
+
+    By Good and Turing's estimate, values that were seen under r times are as likely to come as
+    those that were seen up to r times were. That matters where there are many at r.
+    """
+    is_rare, is_borderline = then < _RARE, then == _RARE
+    moved = then * (is_borderline & (is_borderline.sum() >= n_bins))
+    common = _pooled((then - moved)[~is_rare], now[~is_rare], n_bins)
+    return np.c_[common, [then[is_rare].sum() + moved.sum(), now[is_rare].sum() + n_unseen]]
+
+
+class _Counts(Monitor):
+    def __init__(self, term: Lookup, class_count: ndarray, unit: float) -> None:
+        super().__init__(class_count, unit)
+        self.partition, self.then = term.partition, term.counts.sum(axis=0) / unit
+        self.now, self.outside = np.zeros(len(self.then)), np.zeros(len(term.features))
+
+    def _add(self, table: Table) -> None:
+        partition = self.partition
+        cells = partition.cells(table) + partition.starts[:-1, None]
+        self.now += np.bincount(cells.ravel(), minlength=len(self.now))
+        if isinstance(partition, ByBin) and partition.extents:
+            (low, high), values = (
+                partition.ranges,
+                table.quietly().dense(partition.features).matrix(),
+            )
+            self.outside += ((values < low) | (values > high)).sum(axis=0)
+
+    def shifts(self) -> Iterator[Shift]:
+        for index, feature in enumerate(self.partition.features):
+            then, now = self.then[self.partition.span(index)], self.now[self.partition.span(index)]
+            filled = then[FIRST_SLOT:], now[FIRST_SLOT:]
+            if isinstance(self.partition, ByBin):
+                bins = _pooled(*filled, _NUMBER_BINS)
+            else:
+                bins = _pooled_values(*filled, now[UNSEEN_SLOT], _CATEGORY_BINS)
+            bins, unseen = (
+                np.c_[bins, [then[BLANK_SLOT], now[BLANK_SLOT]]],
+                now[UNSEEN_SLOT] + self.outside[index],
+            )
+            yield Shift(
+                feature,
+                stability_index(*bins),
+                now[BLANK_SLOT] / self.n_rows,
+                unseen / self.n_rows,
+                _g_test(*bins),
+            )
+
+
+class _Words(Monitor):
+    def __init__(self, term: BagOfWords, class_count: ndarray, unit: float) -> None:
+        super().__init__(class_count, unit)
+        # A copy, since the model may go on learning while the rows are read.
+        self.feature, self.counts = (
+            term.features[0],
+            term.counts.select_classes(np.arange(len(class_count))),
+        )
+        self.then = self.counts.tables[0].word_totals / unit
+        self.now, self.n_unseen, self.n_blank = np.zeros(len(self.then)), 0, 0
+
+    def _add(self, table: Table) -> None:
+        for _, tokens in tokenise_in_parts(table.texts(self.feature)):
+            self.n_blank += int((np.diff(tokens.text_starts) == 0).sum())
+            self.n_unseen += self._n_unseen(tokens)
+            numbers = next(self.counts.numbers(tokens))
+            self.now += np.bincount(numbers[numbers != NO_WORD], minlength=len(self.now))
+
+    def _n_unseen(self, tokens: Tokens) -> int:
+        """Counted as known words are, which may be once in each text."""
+        fresh = WordCounts([WordTable(0)], self.counts.binary)
+        is_counted = next(fresh.numbers(tokens, insert=True)) != NO_WORD
+        return int(
+            (is_counted & (self.counts.tables[0].vocabulary.numbers(tokens) == NO_WORD)).sum()
+        )
+
+    def shifts(self) -> Iterator[Shift]:
+        bins = _pooled_values(self.then, self.now, self.n_unseen, _WORD_BINS)
+        n_words, n_texts = (
+            np.maximum(bins.sum(axis=1), TINY),
+            np.array([self.n_trained, self.n_rows]),
+        )
+        independent = bins * np.minimum(_WORDS_A_TEXT * n_texts / n_words, 1)[:, None]
+        p_value = _g_test(*independent) if bins[1].any() or not bins[0].any() else 0.0
+        yield Shift(
+            self.feature,
+            stability_index(*bins),
+            self.n_blank / self.n_rows,
+            self.n_unseen / n_words[1],
+            p_value,
+        )
+
+
+class _Moments(Monitor):
+    """For columns of which training kept only a mean, and perhaps a variance."""
+
+    def __init__(self, term: Normal | Linear, class_count: ndarray, unit: float) -> None:
+        super().__init__(class_count, unit)
+        self.term, width = term, len(term.features)
+        self.is_binary = isinstance(term, Linear) and term.domain.is_binary
+        self.has_blanks = not isinstance(term.training, Totals)
+        self.variance: ndarray | None = None
+        if isinstance(term, Normal):
+            assert term.training is not None
+            filled, self.mean, self.variance = term.training.overall()
+        else:
+            assert term.training is not None
+            filled = (
+                term.training.filled.sum(axis=0)
+                if self.has_blanks
+                else np.full(width, class_count.sum())
+            )
+            self.mean = term.training.sums.sum(axis=0) / np.maximum(filled, TINY)
+        self.filled = filled / unit
+        self.scale = (
+            np.ones(width)
+            if self.variance is None
+            else np.sqrt(np.where(self.variance > 0, self.variance, 1))
+        )
+        self.powers, self.outside = np.zeros((5, width)), np.zeros(width)  # Sums of z**0 to z**4.
+
+    def _add(self, table: Table) -> None:
+        values = table.numbers(self.term.features, self.is_binary).matrix()
+        if isinstance(self.term, Normal):
+            low, high = self.term.ranges
+            self.outside += ((values < low) | (values > high)).sum(axis=0)
+        elif self.is_binary:
+            values = np.where(np.isnan(values), np.nan, values > self.term.domain.threshold)
+        is_filled = ~np.isnan(values)
+        z = np.where(is_filled, (values - self.mean) / self.scale, 0).clip(-_FARTHEST, _FARTHEST)
+        power = is_filled * 1.0
+        for sums in self.powers:
+            sums += power.sum(axis=0)
+            power *= z
+
+    def shifts(self) -> Iterator[Shift]:
+        for index, feature in enumerate(self.term.features):
+            n_then, n_now = self.filled[index], self.powers[0, index]
+            blanks = np.maximum([self.n_trained - n_then, self.n_rows - n_now], 0).round(6)
+            shares, p_value = np.ones((2, 1)), 1.0
+            if n_then and n_now:
+                shares, p_value = self._compare(index, n_then, n_now)
+            bins = shares * [[n_then], [n_now]]
+            if self.has_blanks:
+                bins = np.c_[bins, blanks]
+                p_value = min(
+                    p_value, _g_test(np.array([n_then, blanks[0]]), np.array([n_now, blanks[1]]))
+                )
+            yield Shift(
+                feature,
+                stability_index(*bins),
+                blanks[1] / self.n_rows,
+                self.outside[index] / self.n_rows,
+                min(_TESTS * p_value, 1.0),
+            )
+
+    def _compare(self, index: int, n_then: float, n_now: float) -> tuple[ndarray, float]:
+        """The filled cells' shares in some bins, then and now; and the least p-value."""
+        _, mean, second, third, fourth = self.powers[:, index] / n_now
+        if self.is_binary:
+            yes = (self.mean[index] + np.array([0, mean])).round(12).clip(0, 1)
+            shares = np.c_[1 - yes, yes]
+            return shares, _g_test(shares[0] * n_then, shares[1] * n_now)
+        variance = max(second - mean**2, 0.0)
+        # A count's variance is not kept. It is about the new rows', and at least Poisson's.
+        before = (
+            max(variance, self.mean[index])
+            if self.variance is None
+            else float(self.variance[index] > 0)
+        )
+        after = before if self.variance is None else variance
+        error = np.sqrt(max(before, after) / n_now + before / n_then)
+        z = 0.0 if abs(mean) < ROUNDING else abs(mean) / max(error, TINY)
+        if before and after and self.variance is not None:
+            kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / after**2
+            if after > before or kurtosis < _LIGHT_TAILS:
+                z = max(
+                    z,
+                    abs(np.log(after)) / np.sqrt((max(kurtosis, 3) - 1) * (1 / n_now + 1 / n_then)),
+                )
+        # The PSI is that of two normal distributions, over the first one's tenths.
+        edges = ndtri(np.linspace(0, 1, _NUMBER_BINS + 1)) * np.sqrt(max(before, ROUNDING))
+        now = np.diff(ndtr((edges - mean) / np.sqrt(max(after, ROUNDING))))
+        shares = np.array(
+            [np.full(_NUMBER_BINS, 1 / _NUMBER_BINS), np.where(now * n_now < 0.05, 0, now)]
+        )
+        return shares, float(2 * ndtr(-z))
