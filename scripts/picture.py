@@ -8,8 +8,8 @@ from naivete import NaiveBayes, read_table
 
 root = Path(__file__).parents[1]
 iris = read_table(root / "examples/iris.csv")
-model = NaiveBayes.textbook().fit(iris, "species")
-figure = Figure((10, 3.2), layout="constrained")
+model = NaiveBayes().fit(iris, "species")
+figure = Figure((10, 3.8), layout="constrained")
 left, right = figure.subplots(1, 2)
 model.plot("petal_length", ax=left)
 model.explain(iris).plot(row=56, ax=right)

@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.M | re.S)
+BLOCK = re.compile(r"^```(python|pycon|console|js)\n(.*?)^```", re.M | re.S)
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,11 @@ def test_examples(page, naivete, examples, monkeypatch, lacking):
             lacking("Spark needs Java")
         if language == "python":
             exec(code, names)
+        elif language == "js":
+            if not shutil.which("node"):
+                lacking("Node is not installed")
+            Path("example.mjs").write_text(code)
+            subprocess.run(["node", "example.mjs"], check=True)
         elif language == "pycon":
             test = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
             assert doctest.DocTestRunner().run(test, clear_globs=False).failed == 0

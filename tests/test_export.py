@@ -68,7 +68,7 @@ def exported(request):
         else {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:")
     )
 
-    def with_sql(model, rows):
+    def with_sql(model, rows, **reasons):
         rows = rows.with_columns(n=pl.int_range(len(rows)))
         quoted = ['"' + name.replace('"', '""') + '"' for name in rows.columns]
         types = [TYPES.get(dtype.base_type(), "DOUBLE PRECISION") for dtype in rows.dtypes]
@@ -82,8 +82,10 @@ def exported(request):
             marks = ", ".join(["?" if dialect == "sqlite" else "%s"] * rows.width)
             cells = rows.cast({pl.Datetime: pl.String}).rows()
             database.cursor().executemany(f'INSERT INTO "my table" VALUES ({marks})', cells)
-        cursor = database.execute(model.to_sql("my table", dialect, keep=["n"]))
+        cursor = database.execute(model.to_sql("my table", dialect, keep=["n"], **reasons))
         names = ["n", "prediction", *(f"p_{label}" for label in model.classes_)]
+        if reasons:
+            return np.array(sorted(cursor.fetchall()), object)[:, len(names) :].T
         assert [column[0] for column in cursor.description] == names
         _, labels, *probabilities = zip(*sorted(cursor.fetchall()))
         return labels, np.transpose(probabilities)
@@ -220,3 +222,45 @@ def test_numbers_may_be_text_with_blanks(exported):
     model = NaiveBayes().fit({"x": [1, 2, 3, 7, 9]}, list("aaabb"))
     rows = pl.DataFrame({"x": ["4.5", " ", "", None]})
     np.testing.assert_allclose(exported(model, rows)[1], model.predict_proba(rows), atol=1e-9)
+
+
+def assert_same_reasons(exported, model, rows, toward=None):
+    if exported is with_onnx:
+        pytest.skip("ONNX gives no reasons")
+    texts, sizes = model.explain(rows).reasons(3, toward)
+    found = exported(model, rows, reasons=3, toward=toward)
+    # SQLite holds the dates as text, and gives them back as they stand.
+    written = [[own and own.removesuffix(".000000") for own in rank] for rank in found[:3]]
+    assert written == texts.tolist()
+    assert found[3:].astype(float) == pytest.approx(
+        sizes.clip(max=1e290), nan_ok=True, rel=1e-9, abs=1e-8
+    )
+
+
+@pytest.mark.parametrize("toward", [None, "two"])
+@pytest.mark.parametrize("settings", [{}, {"tune": False}, {"tune": False, "alpha": 0}])
+def test_reasons_of_every_kind(exported, settings, toward):
+    training = table(20 if "alpha" in settings else 1500).drop("text")
+    kinds = {name: kind for name, kind in KINDS.items() if name != "text"}
+    model = NaiveBayes(columns=kinds, **settings).fit(training, "label")
+    rows = pl.concat(
+        [table(60, seed=1), table(20, seed=2, blanks=0.5), table(1, blanks=1)],
+        how="vertical_relaxed",
+    )
+    rows = rows.with_columns(
+        pl.col("z") * pl.Series(np.resize([1, 1, 1e-5, 1e6, -1e16], len(rows)))
+    )
+    assert_same_reasons(exported, model, rows.drop("text", "label"), toward)
+
+
+@pytest.mark.parametrize("name", ["credit_scoring", "telco_churn", "penguins"])
+def test_reasons_on_public_tables(exported, shared, name):
+    rows = pl.read_parquet(shared / "tables" / f"{name}.parquet").drop("fold")
+    assert_same_reasons(exported, NaiveBayes().fit(rows, "target"), rows[:150].drop("target"))
+
+
+@pytest.mark.parametrize("costs", [None, {("one", "three"): 4}])
+def test_a_cutoff(exported, costs):
+    model = NaiveBayes(cutoff={"two": 0.05}, costs=costs).fit(rows_of("tuned", 1500), "label")
+    rows = rows_of("tuned", 200, seed=1).drop("label")
+    assert list(exported(model, rows)[0]) == model.predict(rows).tolist()

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from naivete import InputError, NaiveBayes, load
 from naivete.families.registry import FAMILIES
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*unseen cell")
+pytestmark = pytest.mark.filterwarnings("ignore:.*unseen cell", "ignore:.*relies on it")
 every_case = pytest.mark.parametrize("case", CASES)
 few = settings(max_examples=6)
 seeds, sizes = st.integers(1, 10**6), st.integers(30, 150)
@@ -112,6 +112,7 @@ def test_probabilities_sum_to_one_and_the_explanation_to_them(case, seed, scale)
     probabilities, why = model.predict_proba(rows), model.explain(rows)
     assert np.allclose(probabilities.sum(axis=1), 1)
     assert abs(softmax(why.prior + why.evidence.sum(axis=1), axis=1) - probabilities).max() < 1e-9
+    assert abs(softmax(why.base + why.by_column.sum(axis=1), axis=1) - probabilities).max() < 1e-9
     assert (model.predict(rows) == model.classes_[probabilities.argmax(axis=1)]).all()
 
 

@@ -16,6 +16,7 @@ from sklearn.metrics import log_loss
 from naivete import DataWarning, InputError, NaiveBayes
 from naivete.terms.imputation import Imputation
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*is blank in 100%")
 ALIKE = "far more alike than chance"
 
 

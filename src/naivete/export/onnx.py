@@ -201,7 +201,7 @@ class _Graph:
             Normal: self._normal,
             Dependence: self._dependence,
         }
-        return shapes[Lookup if isinstance(term, Lookup) else type(term)](term)
+        return next(write for shape, write in shapes.items() if isinstance(term, shape))(term)
 
 
 class _GraphAlgebra:

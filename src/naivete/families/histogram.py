@@ -33,6 +33,7 @@ _FEWEST_GROUP_BINS, _MOST_GROUP_BINS, _ROWS_PER_GROUP_CELL = 3, 8, 4
 # Added to every class alike. A tuned model's offset is left out where nothing is any evidence, and
 # that step could go against a column's direction.
 _SOME_EVIDENCE = 1e-6
+_TREND_RANGE = 2.0  # Log-odds from the lowest rank to the highest, at weight 1: a fair column's.
 _FEWEST_MEASUREMENT_BINS = 5  # A column of fewer values is too far from normal for a covariance.
 
 
@@ -41,6 +42,9 @@ class Histogram(Family[Counts]):
     """The log lift of each bin, with `alpha` as its m, after smoothing the counts.
 
     Each bandwidth gives one estimate. A plain model uses the first alone, and skips blanks.
+
+    Monotone columns cannot join a covariance, which is where a column's slope given the others is
+    learned. So a tuned model with such columns has two more estimates for each: its `trends`.
     """
 
     name = "histogram"
@@ -97,7 +101,28 @@ class Histogram(Family[Counts]):
 
     @property
     def estimates(self) -> Sequence[tuple[int, ...]]:
-        return [(feature,) for feature in self.features for _ in self.bandwidths]
+        return [(feature,) for feature in self.features for _ in range(self._estimates_each)]
+
+    @property
+    def _estimates_each(self) -> int:
+        return len(self.bandwidths) + 2 * any(self.directions)
+
+    def trends(self, index: int, counts: ndarray) -> ndarray:
+        """(Rising, falling) x classes x slots: straight lines in each bin's rank among the rows.
+
+        One that goes against the column's direction is 0. So are both for bins that keep their own
+        rates, as the user's do.
+        """
+        trends, bins = (
+            np.zeros((2, *counts.shape)),
+            slice(FIRST_SLOT, FIRST_SLOT + len(self.edges[index]) + 1),
+        )
+        sizes = counts[:, bins].sum(axis=0)
+        if len(counts) == 2 and len(self.spikes[index]) < len(sizes):
+            ranks = (sizes.cumsum() - sizes / 2) / max(sizes.sum(), TINY) - 0.5
+            for own, sign in zip(trends, (1, -1)):
+                own[1, bins] = sign * _TREND_RANGE * ranks * (sign != -self.directions[index])
+        return trends
 
     def empty(self, n_classes: int) -> Counts:
         return Counts.empty(n_classes, self._partition)
@@ -129,7 +154,7 @@ class Histogram(Family[Counts]):
 
     def term(self, statistics: Counts, class_count: ndarray) -> Lookup:
         counts = statistics.array.reshape(len(class_count), len(self.features), -1)
-        weights = np.zeros((len(self.features), len(self.bandwidths)))
+        weights = np.zeros((len(self.features), self._estimates_each))
         if self.weights is None:
             weights[:, 0] = 1
         else:
@@ -148,6 +173,10 @@ class Histogram(Family[Counts]):
         if self.weights is None:
             evidence[..., :FIRST_SLOT] = 0
         elif any(self.directions):
+            for index, own_weights in enumerate(weights[:, len(self.bandwidths) :]):
+                evidence[:, index] += np.tensordot(
+                    own_weights, self.trends(index, counts[:, index]), 1
+                )
             is_monotone = weights.sum(axis=1) * np.abs(self.directions)
             evidence[..., FIRST_SLOT:] += _SOME_EVIDENCE * is_monotone[:, None]
         evidence = evidence.reshape(statistics.array.shape)
@@ -196,7 +225,7 @@ class _HistogramCandidate(Candidate):
         self._sorted = {feature: _sorted_values(own) for feature, own in self._values.items()}
         choose_edges = partial(quantile_edges, n_bins=MOST_BINS, end_values_apart=True)
         family = plain.with_bins(list(self._sorted.values()), choose_edges, rows.constraints)
-        family = replace(family, weights=np.ones(len(plain.estimates)))
+        family = replace(family, weights=np.ones(len(family.estimates)))
         self._edges = dict(zip(family.features, family.edges))
         counts = family.count(rows.table, rows.labels)
         spikes = [
@@ -215,6 +244,13 @@ class _HistogramCandidate(Candidate):
                 counts = statistics.table(index)
                 counts = counts @ family.smoother(index, bandwidth, counts)
                 yield log_lifts(counts, class_count, family.alpha).T[cells]
+            yield from (trend[cells] for trend in self._trends(index, statistics))
+
+    def _trends(self, index: int, statistics: Counts) -> list[ndarray]:
+        """Each is slots x classes. No label goes into one, so no row need be left out."""
+        if not any(self.family.directions):
+            return []
+        return [trend.T for trend in self.family.trends(index, statistics.table(index))]
 
     def is_too_sparse(self, statistics: Counts) -> bool:
         return statistics.array.size > self.rows.table.n_rows
@@ -227,6 +263,7 @@ class _HistogramCandidate(Candidate):
                 smoother = family.smoother(index, bandwidth, statistics.table(index))
                 counts, kept = statistics.table(index) @ smoother, smoother.diagonal().take(cells)
                 yield leave_one_out_lifts(counts, class_count, family.alpha, cells, labels, kept)
+            yield from (HeldOut(trend, cells) for trend in self._trends(index, statistics))
 
     def levels(self, feature: int) -> Levels | None:
         """A monotone column joins no group, whose table could not keep its direction."""

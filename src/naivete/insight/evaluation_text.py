@@ -44,7 +44,7 @@ def rule_sentence(rule: Rule, classes: Sequence[Any], k: int | None) -> str:
 
 def baseline_sentence(facts: dict[str, Any]) -> str:
     which = "cheapest fixed answer" if "expected_cost" in facts else "majority class"
-    return f"The baseline always answers the {which}, {facts['baseline']['label']}."
+    return f"The baseline always answers {facts['baseline']['label']}, the {which}."
 
 
 def never_predicted_sentence(facts: dict[str, Any]) -> str:

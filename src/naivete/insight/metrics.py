@@ -199,10 +199,7 @@ class Measures:
         )
 
     def _intervals(self, facts: dict[str, Any], ranked: list[Curve]) -> dict[str, list[float]]:
-        """For independent rows.
-
-        A mean over classes gets the mean of their widths, which is wide.
-        """
+        """They take the rows to be independent."""
         total = facts["rows"]
         row_weight = self._squared_weight / total  # Of an effective row, by Kish's formula.
         n_rows = total / row_weight
@@ -216,11 +213,15 @@ class Measures:
             "log_loss": around("log_loss", self._squared_loss / total),
         }
         if self.curves:
-            reach = _Z * float(np.mean([c.auc_error(row_weight) for c in self.curves.values()]))
+            errors = np.array([curve.auc_error(row_weight) for curve in self.curves.values()])
+            reach = _Z * _error_of_mean(errors)
             intervals["auc"] = [max(facts["auc"] - reach, 0.0), min(facts["auc"] + reach, 1.0)]
         if ranked:  # As a share of the class's rows (Boyd, Eng and Page, 2013).
-            bounds = [_wilson(c.average_precision, c.hits[-1] / row_weight) for c in ranked]
-            intervals["average_precision"] = np.mean(bounds, axis=0).tolist()
+            own = np.array([curve.average_precision for curve in ranked])
+            bounds = np.array([_wilson(p, c.hits[-1] / row_weight) for p, c in zip(own, ranked)])
+            below, above = map(_error_of_mean, bounds.T - own)
+            middle = facts["average_precision"]
+            intervals["average_precision"] = [max(middle - below, 0.0), min(middle + above, 1.0)]
         if "expected_cost" in facts:
             squares = float((self.confusion * self.costs**2).sum())
             intervals["expected_cost"] = around("expected_cost", squares / total)
@@ -229,6 +230,11 @@ class Measures:
 
 def _mean(values: list[Any]) -> float | None:
     return float(np.mean(values)) if values else None
+
+
+def _error_of_mean(errors: ndarray) -> float:
+    """Over classes. Each mistake involves two, so only half of them count as independent."""
+    return math.sqrt(np.mean(errors**2) / max(len(errors) / 2, 1))
 
 
 def _sums_from(thresholds: ndarray, values: ndarray, amounts: ndarray) -> ndarray:

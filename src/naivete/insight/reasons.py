@@ -66,10 +66,7 @@ def strongest_reasons(
     leading = [_leading_words(term, table, contest, most) for term in texts.values()]
     sizes = np.hstack([margins, *(own.sizes.T for own in leading)])
     words = np.hstack([np.empty((len(sizes), 0), object), *(own.texts.T for own in leading)])
-    ranked, rows = (
-        np.round(np.nan_to_num(sizes, posinf=np.inf) * RANKING_STEPS),
-        np.arange(len(sizes)),
-    )
+    ranked, rows = _ranked(np.where(sizes > 0, sizes, 0.0)), np.arange(len(sizes))
     found = Reasons(np.full((most, len(rows)), None, object), np.full((most, len(rows)), np.nan))
     for rank in range(min(most, sizes.shape[1])):
         best = ranked.argmax(axis=1)
@@ -85,9 +82,14 @@ def strongest_reasons(
     return found
 
 
+def _ranked(sizes: ndarray) -> ndarray:
+    with np.errstate(over="ignore"):
+        return np.round(sizes * RANKING_STEPS)
+
+
 def _leading_words(term: BagOfWords, table: Table, contest: Contest, most: int) -> Reasons:
     rows, words, margins = contest.word_margins(term, table)
-    order = np.lexsort((-np.round(margins * RANKING_STEPS), rows))
+    order = np.lexsort((-_ranked(margins), rows))
     ranks = np.arange(len(rows)) - rows.searchsorted(rows)  # The rows were in order already.
     kept, ranks = order[ranks < most], ranks[ranks < most]
     shape, name = (most, table.n_rows), table.names[term.features[0]]

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 from scipy.special import chdtrc, ndtr, ndtri, xlogy
 
+from naivete.data.skipped import FEWEST_WATCHED_ROWS
 from naivete.data.table import Table
 from naivete.data.tokens import tokenise_in_parts
 from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
@@ -24,12 +25,12 @@ from naivete.terms.linear import Linear
 from naivete.terms.lookup import Lookup
 from naivete.terms.normal import Normal
 
-_NUMBER_BINS, _CATEGORY_BINS, _WORD_BINS = 10, 30, 60  # Tenths are the custom for a PSI.
-_RARE = 5  # Values that were seen fewer times are pooled with the unseen ones.
-_WORDS_A_TEXT = 3.0  # A text's words go together, so it is worth only so many independent ones.
+_NUMBER_BINS, _CATEGORY_BINS, _WORD_BINS = 10, 30, 200  # Tenths are the custom for a PSI.
+_COMMON, _DEALT_BINS = 30, 13  # Values of fewer rows than the first share so many bins.
+_WORDS_A_TEXT = 2.5  # A text's words go together, so it is worth only so many independent ones.
 _FARTHEST = 1e30  # Deviations. Its fourth power stays finite.
 _TESTS = 3  # Of a column of moments: its blanks, its mean and its variance.
-_LIGHT_TAILS = 5.0  # A kurtosis under this lets a smaller variance be believed.
+_CLEAR_Z = 3.0  # Below it, a variance is too uncertain to go into the PSI.
 
 
 class Shift(NamedTuple):
@@ -95,16 +96,28 @@ def _pooled(then: ndarray, now: ndarray, n_bins: int) -> ndarray:
     )
 
 
-def _pooled_values(then: ndarray, now: ndarray, n_unseen: float, n_bins: int) -> ndarray:
-    """As `_pooled`, with a last bin for rare and unseen values.
+def _compare_values(
+    then: ndarray, now: ndarray, n_unseen: float, n_bins: int, blanks: ndarray, deflation: Any = 1.0
+) -> tuple[float, float]:
+    """The PSI and the p-value, for counts by category or word.
 
-    By Good and Turing's estimate, values that were seen under r times are as likely to come as
-    those that were seen up to r times were. That matters where there are many at r.
+    Common values have bins of their own. The rest are dealt out in turn, since a choice that
+    depended on their small counts would look like a shift. Unseen values are expected as often as
+    values that were seen once (Good, 1953), with Esty's variance (1983). `deflation` is what one
+    count is worth in independent rows, then and now.
     """
-    is_rare, is_borderline = then < _RARE, then == _RARE
-    moved = then * (is_borderline & (is_borderline.sum() >= n_bins))
-    common = _pooled((then - moved)[~is_rare], now[~is_rare], n_bins)
-    return np.c_[common, [then[is_rare].sum() + moved.sum(), now[is_rare].sum() + n_unseen]]
+    is_common = (then >= max(then.sum() / n_bins / 2, _COMMON)) | (np.count_nonzero(then) <= n_bins)
+    bin_of = np.where(
+        is_common, _DEALT_BINS + is_common.cumsum(), np.arange(len(then)) % _DEALT_BINS
+    )
+    is_once = (then > 0) & (then <= 1)
+    n_once, n_twice = then[is_once].sum(), ((then > 1) & (then <= 2)).sum()
+    seen = np.array([np.bincount(bin_of, own, 1) for own in (then * ~is_once, now)])
+    bins, worth = np.c_[seen, blanks, [n_once, n_unseen]], np.reshape(deflation, (-1, 1))
+    unseen_or_not = np.c_[bins[:, :-1].sum(axis=1), bins[:, -1]] * worth
+    unseen_or_not[0] *= (n_once + 1) / (n_once + 1 + 2 * n_twice)
+    p_value = min(_g_test(*bins[:, :-1] * worth), _g_test(*unseen_or_not))
+    return stability_index(*bins), min(2 * p_value, 1.0)
 
 
 class _Counts(Monitor):
@@ -128,21 +141,14 @@ class _Counts(Monitor):
         for index, feature in enumerate(self.partition.features):
             then, now = self.then[self.partition.span(index)], self.now[self.partition.span(index)]
             filled = then[FIRST_SLOT:], now[FIRST_SLOT:]
+            blanks = np.array([then[BLANK_SLOT], now[BLANK_SLOT]])
             if isinstance(self.partition, ByBin):
-                bins = _pooled(*filled, _NUMBER_BINS)
+                bins = np.c_[_pooled(*filled, _NUMBER_BINS), blanks]
+                psi, p_value = stability_index(*bins), _g_test(*bins)
             else:
-                bins = _pooled_values(*filled, now[UNSEEN_SLOT], _CATEGORY_BINS)
-            bins, unseen = (
-                np.c_[bins, [then[BLANK_SLOT], now[BLANK_SLOT]]],
-                now[UNSEEN_SLOT] + self.outside[index],
-            )
-            yield Shift(
-                feature,
-                stability_index(*bins),
-                now[BLANK_SLOT] / self.n_rows,
-                unseen / self.n_rows,
-                _g_test(*bins),
-            )
+                psi, p_value = _compare_values(*filled, now[UNSEEN_SLOT], _CATEGORY_BINS, blanks)
+            n_unseen = now[UNSEEN_SLOT] + self.outside[index]
+            yield Shift(feature, psi, blanks[1] / self.n_rows, n_unseen / self.n_rows, p_value)
 
 
 class _Words(Monitor):
@@ -172,18 +178,19 @@ class _Words(Monitor):
         )
 
     def shifts(self) -> Iterator[Shift]:
-        bins = _pooled_values(self.then, self.now, self.n_unseen, _WORD_BINS)
-        n_words, n_texts = (
-            np.maximum(bins.sum(axis=1), TINY),
-            np.array([self.n_trained, self.n_rows]),
+        n_words = np.array([self.then.sum(), self.now.sum() + self.n_unseen])
+        n_texts = np.array([self.n_trained, self.n_rows])
+        deflation = np.minimum(_WORDS_A_TEXT * n_texts / np.maximum(n_words, 1), 1)
+        psi, p_value = _compare_values(
+            self.then, self.now, self.n_unseen, _WORD_BINS, np.zeros(2), deflation
         )
-        independent = bins * np.minimum(_WORDS_A_TEXT * n_texts / n_words, 1)[:, None]
-        p_value = _g_test(*independent) if bins[1].any() or not bins[0].any() else 0.0
+        if n_words[0] and not n_words[1] and self.n_rows >= FEWEST_WATCHED_ROWS:
+            p_value = 0.0  # Training does not count its blank texts, but they were not all blank.
         yield Shift(
             self.feature,
-            stability_index(*bins),
+            psi,
             self.n_blank / self.n_rows,
-            self.n_unseen / n_words[1],
+            self.n_unseen / max(n_words[1], 1),
             p_value,
         )
 
@@ -268,13 +275,14 @@ class _Moments(Monitor):
         after = before if self.variance is None else variance
         error = np.sqrt(max(before, after) / n_now + before / n_then)
         z = 0.0 if abs(mean) < ROUNDING else abs(mean) / max(error, TINY)
-        if before and after and self.variance is not None:
+        # With heavy tails, a smaller variance may only mean that no outlier came this time.
+        z_of_spread = 0.0
+        if 0 < before < after:
             kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / after**2
-            if after > before or kurtosis < _LIGHT_TAILS:
-                z = max(
-                    z,
-                    abs(np.log(after)) / np.sqrt((max(kurtosis, 3) - 1) * (1 / n_now + 1 / n_then)),
-                )
+            error = np.sqrt((max(kurtosis, 3) - 1) * (1 / n_now + 1 / n_then))
+            z_of_spread = np.log(after / before) / error
+        z = max(z, z_of_spread)
+        after = after if z > _CLEAR_Z else before
         # The PSI is that of two normal distributions, over the first one's tenths.
         edges = ndtri(np.linspace(0, 1, _NUMBER_BINS + 1)) * np.sqrt(max(before, ROUNDING))
         now = np.diff(ndtr((edges - mean) / np.sqrt(max(after, ROUNDING))))

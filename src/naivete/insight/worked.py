@@ -55,11 +55,11 @@ def _factors(model: Model, row: Table) -> Iterator[tuple[int, Factor]]:
     schema = model.plan.schema
     for family, statistics in zip(model.plan.families, model.tally.statistics):
         for index, feature in enumerate(family.features):
-            codes, values = row.coded(feature)
-            value = values[codes[0]] if codes[0] >= 0 else None
-            name = f"{schema.title(feature)} = {value_text(value)}"
+            column, transform = schema.source(feature)
+            named = column if transform == "log" else feature
+            name = f"{schema.title(named)} = {value_text(row.coded(named).cells()[0])}"
             for factor in _factors_of(model, family, statistics, index, name, row):
-                yield schema.source(feature).column, factor
+                yield column, factor
 
 
 def _factors_of(
@@ -85,7 +85,8 @@ def _factors_of(
             yield _fraction(title, sums[:, index], sums.sum(axis=1), family.alpha, sums.shape[1], x)
     elif isinstance(family, Gaussian):
         if not term.is_silent:
-            yield _density(name, x, term.mean, term.deviation)
+            is_log = model.plan.schema.source(feature).transform == "log"
+            yield _density(name, x, term.mean, term.deviation, is_log)
     else:
         logs, shared = np.zeros((1, len(model.tally.classes))), np.zeros(1)
         term.add_scores(row, logs, shared)
@@ -124,13 +125,15 @@ def _fraction(
     return Factor([[f"× P({name} | class){raised}", *cells]], power * logged(probabilities))
 
 
-def _density(name: str, x: float, mean: ndarray, deviation: ndarray) -> Factor:
+def _density(name: str, x: float, mean: ndarray, deviation: ndarray, is_log: bool) -> Factor:
     with np.errstate(over="ignore"):
         logs = -(((x - mean) / deviation) ** 2) / 2 - np.log(deviation * math.sqrt(2 * math.pi))
+    logs -= x if is_log else 0.0  # The density of a value is that of its log, over the value.
+    of_log = "the log's " * is_log
     lines = [
         [f"× density({name} | class)", *map(_power, logs)],
-        ["    with mean", *(f"{own:.6g}" for own in mean)],
-        ["    and deviation", *(f"{own:.6g}" for own in deviation)],
+        [f"    with {of_log}mean", *(f"{own:.6g}" for own in mean)],
+        [f"    and {of_log}deviation", *(f"{own:.6g}" for own in deviation)],
     ]
     return Factor(lines, logs)
 

@@ -63,8 +63,8 @@ class CoarseBins(NamedTuple):
 def coarsened(extents: ndarray, counts: ndarray, n_bins: int) -> CoarseBins:
     """About so many bins with round edges, from fine ones. `counts` is fine bins x classes.
 
-    A fine bin's rows are taken to lie evenly over its extent. One that holds a single value with
-    rates of its own, such as a special code, stays apart.
+    A fine bin's rows are taken to lie evenly over its extent. One that holds a single value stays
+    apart if that is frequent, as 0 often is, or has rates of its own, as a special code has.
     """
     (lows, highs), sizes = extents.T, counts.sum(axis=1)
     cuts = np.arange(len(sizes) - 1)  # A cut lies after the fine bin of that number.
@@ -72,12 +72,13 @@ def coarsened(extents: ndarray, counts: ndarray, n_bins: int) -> CoarseBins:
         is_one_value = lows == highs
         jumps = rates_jump(counts.T) & (is_one_value[1:] | is_one_value[:-1])
         cuts = np.union1d(even_cuts(sizes, n_bins), np.flatnonzero(jumps)[:n_bins])
+    stays_apart = (lows == highs) & (sizes >= sizes.sum() / n_bins)
     rows_below = np.r_[0, sizes.cumsum()]
     rows_at_cuts = rows_below[np.r_[0, cuts + 1, len(sizes)]]
     rows_at_extents = np.repeat(rows_below, 2)[1:-1]
     edges = []
     for cut, before, here, after in zip(cuts, rows_at_cuts, rows_at_cuts[1:], rows_at_cuts[2:]):
-        leeway = _LEEWAY * min(here - before, after - here)
+        leeway = _LEEWAY * min(here - before, after - here) * (not stays_apart[cut : cut + 2].any())
         low, high = np.interp([here - leeway, here + leeway], rows_at_extents, extents.ravel())
         # The end bins' rows lie anything but evenly.
         low, high = np.clip([min(low, highs[cut]), max(high, lows[cut + 1])], highs[0], lows[-1])

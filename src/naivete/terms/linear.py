@@ -107,7 +107,7 @@ class Linear(Term):
 
     def _only(self, index: int) -> "Linear":
         one, weights, training = slice(index, index + 1), self.weights, self.training
-        return Linear(
+        return type(self)(
             self.features[one],
             self.domain,
             self.unweighted_line.only(index),

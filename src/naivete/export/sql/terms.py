@@ -141,4 +141,5 @@ class TermWriter:
         if isinstance(term, Lookup):
             return self._lookup(term)
         shapes: Any = {Linear: self._linear, Normal: self._normal, Dependence: self._dependence}
-        return (f"COALESCE({sql}, 0)" for sql in shapes[type(term)](term))
+        write = next(write for shape, write in shapes.items() if isinstance(term, shape))
+        return (f"COALESCE({sql}, 0)" for sql in write(term))

@@ -65,7 +65,12 @@ def height_of(model: Model, effects: Effects) -> float:
     classes = model.tally.classes
     longest = max(map(len, style.labels(classes, 18))) if len(classes) > 2 else 0
     class_names = 0.06 * longest if len(classes) * longest > 36 else 0
-    return 1.15 + 0.22 * len(effects.names) + class_names + 0.25 * bool(effects.note)
+    return (
+        1.15
+        + 0.22 * len(effects.names)
+        + class_names
+        + 0.3 * (bool(effects.note) + (len(classes) > 2))
+    )
 
 
 def draw(model: Model, effects: Effects, ax: Any, title: str | None = None) -> Any:
@@ -86,15 +91,15 @@ def draw(model: Model, effects: Effects, ax: Any, title: str | None = None) -> A
     style.ticks(ax.yaxis, effects.names, 24)
     ax.set_ylim(len(effects.names) - 0.5, -0.5)
     ax.set_xlabel(
-        "\n".join(line for part in (caption, effects.note) for line in textwrap.wrap(part, 48)),
-        fontsize="x-small",
+        "\n".join(line for part in (caption, effects.note) for line in textwrap.wrap(part, 46)),
+        fontsize="small",
     )
     style.title(ax, style.label(title or effects.title, 34))
     return ax
 
 
 def _bars(ax: Any, leads: ndarray, scale: float) -> None:
-    colours = [style.AGAINST if lead > 0 else style.FOR for lead in leads]
+    colours = [style.FOR if lead > 0 else style.AGAINST for lead in leads]
     drawn = np.clip(leads, -1.2 * scale, 1.2 * scale)
     bars = ax.barh(range(len(leads)), drawn, 0.72, color=colours)
     ax.bar_label(
@@ -126,22 +131,22 @@ def _heat_map(ax: Any, model: Model, effects: Effects, leads: ndarray, scale: fl
     style.heat(ax, cells, cmap=style.DIVERGING, vmin=-scale, vmax=scale)
     style.ticks(ax.xaxis, [model.tally.classes[k] for k in shown], 18)
     caption = (
-        f"orange raises a class's log-odds, and blue lowers them, by up to {scale:.2g} or more"
+        f"Blue raises a class's log-odds and orange lowers them, by {scale:,.1f} at full colour."
     )
     if len(shown) < len(model.tally.classes):
-        return f"{caption}; {len(shown)} of {len(model.tally.classes)} classes are shown"
+        return f"{caption} {len(shown)} of {len(model.tally.classes)} classes are shown."
     if len(shown) > _ANNOTATED_CLASSES:
         return caption
     for (line, place), rate in np.ndenumerate(np.nan_to_num(effects.rates[:, shown])):
         ax.text(place, line, f"{rate:.0%}", ha="center", va="center", fontsize="x-small")
-    return f"{caption}; the figures are the classes' rates"
+    return f"{caption} The figures are the classes' rates."
 
 
 def _figures(ax: Any, columns: Sequence[Sequence[str]]) -> None:
     """Columns of text to the right of the axes, each with its heading first."""
     offset = 0.0
     for heading, *cells in columns:
-        offset += 8 + 5.8 * max(map(len, [heading, *cells]))  # Points, for small type.
+        offset += 11 + 6 * max(map(len, [heading, *cells]))  # Points, for small type.
         place = {
             "xytext": (offset, 0),
             "textcoords": "offset points",
@@ -149,7 +154,7 @@ def _figures(ax: Any, columns: Sequence[Sequence[str]]) -> None:
             "fontsize": "small",
         }
         ax.annotate(
-            heading, (1, 1), xycoords="axes fraction", va="bottom", color=style.GREY, **place
+            heading, (1, 1), xycoords="axes fraction", va="bottom", fontstyle="italic", **place
         )
         for line, cell in enumerate(cells):
             ax.annotate(cell, (1, line), xycoords=("axes fraction", "data"), va="center", **place)

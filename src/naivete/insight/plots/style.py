@@ -14,8 +14,8 @@ from naivete.insight.text import shortened
 # Okabe and Ito's palette, which every common kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 FOR, AGAINST, GREY = COLOURS[0], COLOURS[5], "#8A919A"
-# From blue through white to orange, and light enough at both ends to write on.
-DIVERGING = LinearSegmentedColormap.from_list("effects", ["#3D9BD6", "#FFFFFF", "#EE8432"])
+# From orange through white to blue, and light enough at both ends to write on.
+DIVERGING = LinearSegmentedColormap.from_list("effects", ["#EE8432", "#FFFFFF", "#3D9BD6"])
 PERCENT = PercentFormatter(1, decimals=0)
 
 

@@ -29,7 +29,7 @@ from naivete.insight.text import count_text, percent
 from naivete.model.model import Model
 
 _LEADING_COLUMNS, _LEAST_IMPORTANCE = 12, 0.01  # Each of these gets a plot.
-_MOST_CLASSES, _CONFUSIONS, _DRIFTING = 200, 12, 20  # Lines of those tables.
+_MOST_CLASSES, _CONFUSIONS, _DRIFTING, _STEADY = 200, 12, 20, 4  # Lines of those tables.
 _CLASSES_IN_MATRIX, _CLASSES_WITH_WORD_PLOT = 30, 8  # With more, tables say it better.
 _CUTOFFS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 _CONFIDENCES = (0.0, 0.5, 0.7, 0.9, 0.99)
@@ -71,13 +71,7 @@ def report(
         quality=evaluation and _quality(evaluation),
         classes=_class_lines(summary, evaluation, words) if words or len(classes) > 2 else [],
         has_words=bool(words),
-        drift=drift
-        and {
-            "verdict": drift.verdict(),
-            "key": drifting.KEY,
-            "columns": drift.ranked[:_DRIFTING],
-            "n_columns": len(drift.columns),
-        },
+        drift=drift and _drift(drift),
         leading=[
             own | {"image": _column_image(model, own["name"])}
             for own in leading
@@ -110,6 +104,16 @@ def _quality(evaluation: Evaluation) -> dict[str, Any]:
         "confusions": measures.commonest_confusions(_CONFUSIONS) if n_classes > 2 else [],
         "baseline_sentence": baseline_sentence(facts),
         "never_predicted": never_predicted_sentence(facts),
+    }
+
+
+def _drift(drift: drifting.Drift) -> dict[str, Any]:
+    n_shifted = sum(own["shifted"] for own in drift.columns)
+    return {
+        "verdict": drift.verdict(),
+        "key": drifting.KEY,
+        "columns": drift.ranked[: min(n_shifted + _STEADY, _DRIFTING)],
+        "n_columns": len(drift.columns),
     }
 
 
