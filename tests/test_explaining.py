@@ -204,7 +204,7 @@ def test_effects_have_round_edges_true_counts_and_blanks():
     table = model.effects("income").filter("class")
     parts = model.explain({"income": income}).by_column[:, 0] @ [-1, 1]
     assert (table["bin"][0], table["bin"][-1]) == ("0", "(blank)")
-    for name, _, count, rate, effect in table.rows():
+    for name, count, rate, effect in table.select("bin", "count", "rate", "effect").rows():
         edges = [float(edge.replace(",", "")) for edge in re.findall(r"[\d,]+", name)]
         assert all(edge % 500 == 0 for edge in edges)
         low, high = [*edges, np.inf][:2] if edges and name != "0" else (0, 1)

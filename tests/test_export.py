@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 import duckdb
@@ -16,12 +17,23 @@ import polars as pl
 import psycopg
 import pytest
 from family_tables import KINDS, rows_of, table
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from naivete import InputError, NaiveBayes
 from naivete.terms.lookup import Lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen cell")
-TYPES = {pl.String: "TEXT", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN", pl.Datetime: "TIMESTAMP"}
+TYPES = {
+    pl.Float32: "REAL",
+    pl.Date: "DATE",
+    pl.Time: "TIME",
+    pl.Duration: "INTERVAL",
+    pl.String: "TEXT",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+    pl.Datetime: "TIMESTAMP",
+}
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +81,14 @@ def exported(request):
     )
 
     def with_sql(model, rows, **reasons):
+        query = model.to_sql("my table", dialect, keep=["n"], **reasons)
         rows = rows.with_columns(n=pl.int_range(len(rows)))
         quoted = ['"' + name.replace('"', '""') + '"' for name in rows.columns]
         types = [TYPES.get(dtype.base_type(), "DOUBLE PRECISION") for dtype in rows.dtypes]
+        types = [
+            "TIMESTAMPTZ" if getattr(dtype, "time_zone", None) else own
+            for dtype, own in zip(rows.dtypes, types)
+        ]
         database.execute('DROP TABLE IF EXISTS "my table"')
         database.execute(
             f'CREATE TABLE "my table" ({", ".join(map(" ".join, zip(quoted, types)))})'
@@ -80,9 +97,12 @@ def exported(request):
             database.from_arrow(rows.to_arrow()).insert_into('"my table"')
         else:
             marks = ", ".join(["?" if dialect == "sqlite" else "%s"] * rows.width)
-            cells = rows.cast({pl.Datetime: pl.String}).rows()
+            cells = rows.with_columns(
+                pl.col(pl.Date, pl.Time).cast(pl.String),
+                pl.selectors.datetime().dt.to_string("iso"),
+            ).rows()
             database.cursor().executemany(f'INSERT INTO "my table" VALUES ({marks})', cells)
-        cursor = database.execute(model.to_sql("my table", dialect, keep=["n"], **reasons))
+        cursor = database.execute(query)
         names = ["n", "prediction", *(f"p_{label}" for label in model.classes_)]
         if reasons:
             return np.array(sorted(cursor.fetchall()), object)[:, len(names) :].T
@@ -229,9 +249,7 @@ def assert_same_reasons(exported, model, rows, toward=None):
         pytest.skip("ONNX gives no reasons")
     texts, sizes = model.explain(rows).reasons(3, toward)
     found = exported(model, rows, reasons=3, toward=toward)
-    # SQLite holds the dates as text, and gives them back as they stand.
-    written = [[own and own.removesuffix(".000000") for own in rank] for rank in found[:3]]
-    assert written == texts.tolist()
+    assert found[:3].tolist() == texts.tolist()
     assert found[3:].astype(float) == pytest.approx(
         sizes.clip(max=1e290), nan_ok=True, rel=1e-9, abs=1e-8
     )
@@ -264,3 +282,125 @@ def test_a_cutoff(exported, costs):
     model = NaiveBayes(cutoff={"two": 0.05}, costs=costs).fit(rows_of("tuned", 1500), "label")
     rows = rows_of("tuned", 200, seed=1).drop("label")
     assert list(exported(model, rows)[0]) == model.predict(rows).tolist()
+
+
+ENGINES = pytest.mark.parametrize("exported", ["sqlite", "duckdb", "postgres"], indirect=True)
+MOMENTS = [datetime(2024, 1, 31, 23) + timedelta(hours=n * 1111) for n in range(6)]
+# Each is a kind, some values, and the forms in which a table may hold them.
+COLUMNS = {
+    "words": ("categorical", ["été", "Österreich", "Straße", "ΟΔΟΣ", "Ltd", "007", "Hà Nội"]),
+    "versions": ("categorical", ["1.10", "2", "0.1", "-3", "1e5"]),
+    "integers": ("categorical", [0, 1, 2, 2**60 + 1]),
+    "fractions": ("categorical", [0.1, 0.7, 1.0, 1e-5]),
+    "flags": ("categorical", [True, False]),
+    "clock": ("categorical", [time(9), time(17, 30)]),
+    "days": ("categorical", [date(2024, 1, 2), date(2024, 3, 4)]),
+    "numbers": ("gaussian", [0.1, 1 / 3, -2.0, 7.25, 1e-7]),
+    "bins": ("histogram", [0.1, 0.3, 2.0, 5.0, 11.0]),
+    "counts": ("poisson", [0, 1, 4, 9]),
+    "yes": ("bernoulli", [True, False]),
+    "times": ("date", MOMENTS),
+    "zoned": ("date", pl.Series(MOMENTS).dt.replace_time_zone("America/Los_Angeles")),
+    "waits": ("gaussian", [timedelta(seconds=90), timedelta(hours=30), timedelta(days=2)]),
+}
+RESPELLINGS = [
+    lambda cells: cells,
+    lambda cells: cells.cast(pl.String),
+    lambda cells: cells.cast(pl.String).str.to_uppercase(),
+    lambda cells: " " + cells.cast(pl.String).str.to_lowercase().str.normalize("NFD") + "\xa0",
+    lambda cells: cells.cast(pl.Float64, strict=False),
+    lambda cells: cells.cast(pl.Float32, strict=False),
+    lambda cells: cells.cast(pl.Int64, strict=False),
+]
+
+
+@ENGINES
+@pytest.mark.filterwarnings("ignore::naivete.errors.DataWarning")
+@pytest.mark.parametrize("name", COLUMNS)
+@settings(max_examples=12)
+@given(seed=st.integers(0, 99), respell=st.sampled_from(RESPELLINGS), tune=st.booleans())
+def test_any_kind_spelling_and_type_agrees_or_is_refused(exported, name, seed, respell, tune):
+    (kind, values), random = COLUMNS[name], np.random.default_rng(seed)
+    picks = random.integers(len(values), size=120)
+    cells = pl.Series(name, values).gather(picks).scatter([0, 1], None)
+    label = (picks + (random.random(120) < 0.2)) % 3
+    model = NaiveBayes(tune=tune, columns=kind).fit(cells.to_frame(), label)
+    if cells.dtype.is_temporal() and (kind != "date" or respell not in RESPELLINGS[:2]):
+        respell = RESPELLINGS[0]  # Python reads no other form of these.
+    if name in ("flags", "integers") and respell in RESPELLINGS[1:6]:
+        cells = cells.filter(cells.cast(int) < 3)
+    rows = respell(cells).alias(name).to_frame()
+    try:
+        found = exported(model, rows)[1]
+    except InputError as refusal:
+        assert name == "waits" and "'waits'" in str(refusal)
+        return
+    np.testing.assert_allclose(found, model.predict_proba(rows), atol=1e-9)
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["09:00", "17:30", "1:30:00"],
+        ["1.10", "1.1", "v2", "NA", "?"],
+        ["2024-03-04T09:00:00-08:00", "2024-07-05T23:00:00-07:00", ""],
+        ["31/01/2024", "02/03/2024 14:30", "5.6.2024"],
+        ['"1.234,5"', '"2,25"', "7", "NA"],
+        ['"$1,200"', "$3.50", "$70"],
+        ["Yes", "no", "YES.", "Maybe"],
+        ["4 March 2024", "5 July 2024"],
+        ["(12)", "5", "7.5"],
+    ],
+    ids=lambda cells: cells[0],
+)
+def test_duckdb_agrees_on_the_training_file_or_refuses_by_column(tmp_path, cells, separator):
+    lines = [f"{cells[n % len(cells)]}{separator}c{n % len(cells) % 3}\n" for n in range(90)]
+    (path := tmp_path / "train.csv").write_text(f"x{separator}label\n" + "".join(lines))
+    model = NaiveBayes().fit(path)
+    if cells[0] in ("4 March 2024", "(12)"):
+        with pytest.raises(InputError, match="column 'x'.*Parquet"):
+            model.to_sql(str(path))
+        return
+    scored = duckdb.sql(model.to_sql(str(path))).pl()
+    np.testing.assert_allclose(scored[:, 1:], model.predict_proba(path), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["09:00", "17:30"],
+        ["2024-03-04T09:00:00-08:00", "2024-03-04T23:00:00-08:00"],
+        ["2024-03-04T09:00:00Z", "2024-03-04T23:00:00Z"],
+    ],
+)
+def test_duckdb_agrees_on_a_table_that_it_has_typed_itself(tmp_path, cells):
+    (path := tmp_path / "train.csv").write_text("x,label\n" + f"{cells[0]},a\n{cells[1]},b\n" * 20)
+    model, database = NaiveBayes().fit(path), duckdb.connect()
+    database.execute(f"SET TimeZone = 'Asia/Tokyo'; CREATE TABLE t AS FROM '{path}'")
+    np.testing.assert_allclose(
+        database.sql(model.to_sql()).pl()[:, 1:], model.predict_proba(path), atol=1e-9
+    )
+
+
+def test_what_an_engine_cannot_tell_apart_is_refused():
+    model = NaiveBayes(tune=False).fit(
+        {"Job": [1, 2], "job": [3, 5]}, ["x" * 70 + "a", "x" * 70 + "b"]
+    )
+    for dialect, message in [("duckdb", "'Job' and 'job'"), ("postgres", "first 63 bytes")]:
+        with pytest.raises(InputError, match=message):
+            model.to_sql(dialect=dialect)
+    model = NaiveBayes(tune=False).fit(
+        {"at": ["2024-01-01T09:00-08:00", "2024-07-01T23:00-07:00"]}, [0, 1]
+    )
+    with pytest.raises(InputError, match="'at'.*several offsets"):
+        model.to_sql(dialect="postgres")
+
+
+@ENGINES
+def test_empty_text_is_a_blank_date(exported):
+    model, rows = (
+        NaiveBayes().fit(rows_of("date", 300), "label"),
+        pl.DataFrame({"date": ["", " ", "2024-01-06"]}),
+    )
+    np.testing.assert_allclose(exported(model, rows)[1], model.predict_proba(rows), atol=1e-9)

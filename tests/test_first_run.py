@@ -68,6 +68,9 @@ def test_nowhere_to_write(train, tmp_path):
 def test_a_missing_extra_gives_its_command(monkeypatch, library, module, method, extra):
     for name in list(sys.modules):
         if name.startswith((f"naivete.{module}.", f"{library}.")):
+            package, _, own = name.rpartition(".")
+            if package.startswith("naivete") and package in sys.modules:
+                monkeypatch.delattr(sys.modules[package], own, raising=False)
             monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(ImportError, match=rf'pip install "\.\[{extra}\]"'):

@@ -3,6 +3,7 @@ import json
 import pickle
 import struct
 from datetime import date
+from pathlib import PurePosixPath
 
 import pandas as pd
 import pytest
@@ -70,8 +71,8 @@ def test_arrays_of_the_wrong_shape_are_refused_despite_a_good_checksum(saved):
 
 def test_a_failed_save_leaves_the_old_file(saved):
     before = saved.read_bytes()
-    with pytest.raises(InputError, match="cannot hold the frozenset"):
-        NaiveBayes().fit([[1], [2]], [frozenset("a"), frozenset("b")]).save(saved)
+    with pytest.raises(InputError, match="cannot hold the PurePosixPath"):
+        NaiveBayes().fit([[1], [2]], [PurePosixPath("a"), PurePosixPath("b")]).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 

@@ -39,6 +39,7 @@ def messages(n_rows, n_classes=4, seed=0):
         ("ดีมาก", "ดี ม ดีม า มา ก าก"),
         ("नमस्ते दुनिया", "नमस्ते दुनिया"),
         ("soft\u00adhyphen a\u200bb\0c \ud800", "softhyphen ab c"),
+        ("Acme™ 5㎏", "acme tm 5 kg"),
         ("x" * 500, "x" * 100),
     ],
 )

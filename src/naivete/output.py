@@ -1,6 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 import tempfile
@@ -9,6 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from naivete.errors import InputError, shown
+
+_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
 
 
 def check_destination(path: str | None, inputs: Sequence[str]) -> None:
@@ -28,8 +31,9 @@ def check_destination(path: str | None, inputs: Sequence[str]) -> None:
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Write to a file without a name, which even a kill cannot leave behind, then swap it in."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:  # A pipe or a terminal cannot be swapped.
+    # A pipe or a terminal cannot be swapped, and nor can a file that the shell has opened for us.
+    if _is_descriptor(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "ab") as device:
             yield device
         return
     target = os.path.realpath(path)
@@ -41,7 +45,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             nameless.seek(0)
             with open(staged, "xb") as copy:
                 with suppress(FileNotFoundError):
-                    shutil.copymode(target, staged)
+                    _copy_owner_and_mode(target, staged)
                 shutil.copyfileobj(nameless, copy, 2**20)
                 copy.flush()
                 os.fsync(copy.fileno())
@@ -57,3 +61,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     finally:
         with suppress(OSError):
             os.unlink(staged)
+
+
+def _is_descriptor(path: str | os.PathLike[str]) -> bool:
+    """Also through a link to one."""
+    link = os.readlink(path) if os.path.islink(path) else path
+    return any(_DESCRIPTOR.fullmatch(os.path.abspath(own)) for own in (path, link))
+
+
+def _copy_owner_and_mode(source: str, copy: str) -> None:
+    """As far as this user may: only root can give a file away, but others can keep its group."""
+    status = os.stat(source)
+    if hasattr(os, "chown"):
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(copy, owner, group)
+    shutil.copymode(source, copy)

@@ -30,7 +30,7 @@ def test_a_folder_for_each_class(save, tmp_path, small_blocks):
             ["train/pos/1", "train/neg/1", "test/pos/1", "test/neg/1"],
             "one subfolder for each class",
         ),
-        (["year=2024/part.parquet"], "glob"),
+        (["2024/part.parquet"], "glob"),
     ],
 )
 def test_folders_that_are_not_classes(save, tmp_path, names, remedy):

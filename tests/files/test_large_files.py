@@ -38,6 +38,7 @@ def streamed(save):
         ("1", "1,5", ";", (1, 1.5)),
         ("1", "1,5", "\t", (1, 1.5)),
         ("1.234", "1,5", ";", (1234, 1.5)),
+        ("None", "5", ",", (None, 5)),
         ("", "red", ",", (None, "red")),
         ("red", '"a,\r\n""b"""', ",", ("red", 'a,\n"b"')),
         ("red", '"a' + "\n" * 3000 + 'b"', ",", ("red", "a" + "\n" * 3000 + "b")),
@@ -59,6 +60,10 @@ def test_late_surprise(streamed, usual, surprise, separator, values):
     [
         ("1", "1,2", ",", "3 cells"),
         ("1", "many", ",", "'many'"),
+        ("10001", "00501", ",", "looks like a code"),
+        ("1.5", "+4930123456", ";", "looks like a code"),
+        ("$5", "€5", ",", "one scale"),
+        ("50%", "0.25", ",", "one scale"),
         ("red", '"half', ",", "quote"),
         ("1", "1,234", ";", "--decimal"),
         ("1", "1,234", "\t", "--decimal"),

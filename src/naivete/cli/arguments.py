@@ -9,7 +9,7 @@ from naivete.errors import InputError
 
 _DATA = (
     "files, globs or - for standard input: CSV and other delimited text, Parquet, Arrow, JSON, "
-    "xlsx or ARFF"
+    "xlsx, ARFF, fastText, LIBSVM or mail"
 )
 
 
@@ -47,7 +47,7 @@ def parser() -> argparse.ArgumentParser:
         "data",
         nargs="+",
         metavar="DATA",
-        help=f"{_DATA}; or a folder with a subfolder of text files for each class",
+        help=f"{_DATA}; or a folder with a subfolder or a mailbox for each class",
     )
     train.add_argument(
         "-o", "--output", required=True, metavar="MODEL", help="the model file to write"
@@ -152,15 +152,13 @@ def parser() -> argparse.ArgumentParser:
     card.add_argument(
         "--points",
         type=float,
-        default=600,
         metavar="P",
         help="the score at those odds (default: 600)",
     )
-    card.add_argument("--odds", type=float, default=50, metavar="N", help="odds to 1 (default: 50)")
+    card.add_argument("--odds", type=float, metavar="N", help="odds to 1 (default: 50)")
     card.add_argument(
         "--pdo",
         type=float,
-        default=20,
         metavar="P",
         help="points that double the odds (default: 20)",
     )
@@ -179,6 +177,7 @@ def parser() -> argparse.ArgumentParser:
         "update",
         "teach a model more rows, or make it forget some",
         "spam.nb today.tsv",
+        "spam.nb message.eml --label spam",
         "spam.nb mistakes.tsv --forget",
     )
     _add_model(update)
@@ -300,6 +299,7 @@ def _add_labels(command: Any) -> None:
         help="the column of labels (default: the model's; else the one called class, label or "
         "target; else the last)",
     )
+    command.add_argument("--label", metavar="LABEL", help="give every row this label")
     command.add_argument("--weight", metavar="COL", help="a column of row weights")
 
 
@@ -354,7 +354,9 @@ def _add_file_options(command: Any) -> None:
         "reading files (each overrides one of the reader's decisions)"
     )
     group.add_argument(
-        "--format", metavar="NAME", help="text, parquet, arrow, json, jsonl, xlsx or arff"
+        "--format",
+        metavar="NAME",
+        help="text, parquet, arrow, json, jsonl, xlsx, arff, mail, fasttext or libsvm",
     )
     group.add_argument("--encoding", metavar="NAME", help="such as latin-2 or shift-jis")
     group.add_argument(

@@ -24,13 +24,19 @@ from naivete.model.file import load_model
 from naivete.model.model import Model
 
 _MODEL_OPTIONS = ("plain", "textbook", "like", "kind", "pairs", "monotone", "bins", "alpha", "time")
+_SCALE = {"points": 600.0, "odds": 50.0, "pdo": 20.0}
 _FEW_COLUMNS = 12
 
 
 def show(arguments: Namespace) -> None:
     model = load_model(arguments.model)
+    given = {
+        name: getattr(arguments, name) for name in _SCALE if getattr(arguments, name) is not None
+    }
+    if given and arguments.scorecard is None:
+        raise InputError(f"--{next(iter(given))} is for a scorecard. Give --scorecard LABEL too.")
     if arguments.scorecard is not None:
-        scale = arguments.scorecard, arguments.points, arguments.odds, arguments.pdo
+        scale = arguments.scorecard, *(_SCALE | given).values()
         card = scorecard_of(model, *scale)
         if arguments.json:
             print_json([dict(zip(card, line)) for line in zip(*card.values())])

@@ -18,7 +18,7 @@ from naivete.training import fit
 
 def train(arguments: Namespace) -> None:
     source, settings, like = training_job(arguments)
-    check_destination(arguments.output, [file.path for file in source.reader.files])
+    check_destination(arguments.output, [file.stored.path for file in source.reader.files])
     model = fit.train(source, settings, like, closed=like is None)
     save_model(model, arguments.output)
     say_what_was_read(source)

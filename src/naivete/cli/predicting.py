@@ -20,7 +20,7 @@ from naivete.data.skipped import SkippedCells
 from naivete.data.table import Table
 from naivete.errors import InputError, listed
 from naivete.files.for_model import reader_for
-from naivete.files.formats import NoFile
+from naivete.files.locating import NoFile
 from naivete.files.reader import Reader
 from naivete.files.writer import format_of, is_delimited, to_significant_digits, write_frames
 from naivete.insight.explanation import Explanation
@@ -83,7 +83,9 @@ def _reader(arguments: Namespace, model: Model) -> Reader:
 
 def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.DataFrame]:
     reader = _reader(arguments, model)
-    check_destination(arguments.output, [arguments.model, *(file.path for file in reader.files)])
+    check_destination(
+        arguments.output, [arguments.model, *(file.stored.path for file in reader.files)]
+    )
     kept = list(
         dict.fromkeys(reader.names[position_of(name, reader.names)] for name in arguments.keep)
     )

@@ -38,16 +38,18 @@ def _measured(arguments: Namespace, model: Model) -> tuple[Evaluation | None, "D
 
     drift: Drift | None
     reader = reader_for(model, arguments.data, file_options(arguments))
-    check_destination(arguments.output, [file.path for file in reader.files])
+    check_destination(arguments.output, [file.stored.path for file in reader.files])
     reader.on_progress = progress
-    if arguments.target is None and lacks_labels(model, reader):
+    source = None
+    if arguments.target is not None or not lacks_labels(model, reader):
+        source = labelled_by(model, reader, arguments.target, arguments.weight)
+    if source is None or not any(labels.classes for _, labels in source.batches()):
         drift = drift_of(model, (table for table, _ in reader.tables()))
         say(
             *reader.account(),
             "These rows have no labels, so the report only checks them for drift.",
         )
         return None, drift
-    source = labelled_by(model, reader, arguments.target, arguments.weight)
     evaluation, are_training_rows = evaluate_fairly(model, source)
     drift = None if are_training_rows else drift_of(model, (table for table, _ in source.batches()))
     say_what_was_read(source)

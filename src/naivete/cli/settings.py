@@ -21,9 +21,8 @@ _MOST_REASONS = 100
 
 
 def file_options(arguments: Namespace) -> Options:
-    return Options(
-        **{field.name: getattr(arguments, field.name) for field in dataclasses.fields(Options)}
-    )
+    names = (field.name for field in dataclasses.fields(Options))
+    return Options(**{name: getattr(arguments, name) for name in names if name in arguments})
 
 
 def labelled_files(arguments: Namespace, model: Model, also: Sequence[str | None] = ()) -> Files:

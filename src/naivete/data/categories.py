@@ -38,17 +38,15 @@ class Categories:
             return slot
         return self.slots.get(match_spelling(value, self._by_spelling), UNSEEN_SLOT)
 
-    def text_spellings(self) -> dict[str, int]:
-        """The slot of each folded text that `slot_of` would match, for engines that export to."""
-        exact = {
-            spelling: self.slots[value]
-            for spelling, value in self._by_spelling.items()
-            if isinstance(spelling, str)
+    def spellings(self) -> dict[Hashable, int]:
+        """The slot of each folded value that `slot_of` would match, for engines that export to."""
+        exact = {spelling: self.slots[value] for spelling, value in self._by_spelling.items()}
+        stopped = {
+            f"{spelling}.": slot
+            for spelling, slot in exact.items()
+            if isinstance(spelling, str) and len(spelling) > LONGEST_ABBREVIATION
         }
-        stopped = {f"{s}.": slot for s, slot in exact.items() if len(s) > LONGEST_ABBREVIATION}
-        return exact | {
-            spelling: slot for spelling, slot in stopped.items() if spelling not in exact
-        }
+        return stopped | exact
 
 
 def match_spelling(value: Any, by_spelling: Mapping[Hashable, Any]) -> Any:

@@ -19,6 +19,10 @@ _FIRST_CODES = 127  # Room in the hash table at first: enough for most columns, 
 _ROWS_PER_OBJECT = 16  # With fewer, coding the addresses first would not pay.
 
 
+class NotOneValue(InputError):
+    """A cell holds a list, or some other collection."""
+
+
 class Coded(NamedTuple):
     """Row i holds values[codes[i]]. A blank is the value None, or the code -1."""
 
@@ -38,7 +42,7 @@ def code_objects(cells: Sequence[Any]) -> Coded:
         index: dict[Any, int] = defaultdict(count().__next__)
         codes = np.fromiter(map(index.__getitem__, cells), np.int32, len(cells))
     except TypeError as error:
-        raise InputError(
+        raise NotOneValue(
             f"A cell must hold one number, string or date, not a collection ({error})."
         ) from None
     return tidied(codes, list(index))

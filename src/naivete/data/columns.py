@@ -8,9 +8,11 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.coding import Coded, code_array, code_keys, code_objects
+from naivete.data.times import allow_fixed_offsets, as_local, zone_of
 from naivete.data.values import plain
 from naivete.errors import InputError
 
+DURATION = "duration"
 Rows = slice | ndarray
 _FEW_ROWS = 200  # A call into polars costs as much as coding this many cells in Python.
 
@@ -21,6 +23,8 @@ class Column(ABC):
     holds = "other"
     # The column's own memory, if it is plain numbers.
     array: ndarray | None = None
+    # What its values no longer show, and SQL must know: DURATION, or a time zone.
+    storage = ""
 
     @abstractmethod
     def take(self, rows: Rows) -> "Column": ...
@@ -45,7 +49,7 @@ class ArrayColumn(Column):
         if values.dtype.kind == "c":
             raise InputError("Complex data not supported. Give the parts as separate columns.")
         if values.dtype.kind == "m":
-            values = values / np.timedelta64(1, "s")
+            values, self.storage = values / np.timedelta64(1, "s"), DURATION
         elif values.dtype.kind == "M":
             values, self.holds = values.astype("datetime64[us]", copy=False), "datetime"
         self.values = values
@@ -108,7 +112,9 @@ class PolarsColumn(Column):
 
         dtype = series.dtype
         if dtype == pl.Duration:
-            series = series.dt.total_microseconds() / 1e6
+            series, self.storage = series.dt.total_microseconds() / 1e6, DURATION
+        elif zone := zone_of(series):
+            series, self.storage = as_local(series), zone
         elif dtype.is_decimal():
             series = series.cast(pl.Float64)
         self.series = series
@@ -153,9 +159,7 @@ class PolarsColumn(Column):
     def datetimes(self) -> ndarray | None:
         if self.holds != "datetime":
             return None
-        zoned = getattr(self.series.dtype, "time_zone", None)
-        local = self.series.dt.replace_time_zone(None) if zoned else self.series
-        return local.to_numpy().astype("datetime64[us]")
+        return self.series.to_numpy().astype("datetime64[us]")
 
 
 class PandasColumn(Column):
@@ -198,13 +202,16 @@ def as_column(values: Any) -> Column:
     library = library_of(values)
     if library == "pandas":
         if getattr(values.dtype, "tz", None) is not None:
-            return ArrayColumn(values.array.tz_localize(None).to_numpy())
+            column = ArrayColumn(values.array.tz_localize(None).to_numpy())
+            column.storage = str(values.dtype.tz)
+            return column
         if isinstance(values.dtype, np.dtype):
             return ArrayColumn(values.to_numpy())
         return PandasColumn(getattr(values, "array", values))
     if library in ("polars", "pyarrow"):
         import polars as pl
 
+        allow_fixed_offsets()
         return PolarsColumn(values if library == "polars" else pl.Series(values))
     if hasattr(values, "__array__"):
         return ArrayColumn(np.asarray(values))

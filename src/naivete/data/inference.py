@@ -11,7 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from naivete.data.columns import Column
-from naivete.data.kinds import BLANK, COUNTER, DECLARED, GROUP, IDENTIFIER, KINDS, Declared
+from naivete.data.kinds import (
+    BLANK,
+    COUNTER,
+    DECLARED,
+    GROUP,
+    IDENTIFIER,
+    KINDS,
+    STRAY,
+    UNNAMED,
+    Declared,
+)
 from naivete.data.names import position_of
 from naivete.data.prose import MANY_VALUES, is_prose
 from naivete.data.schema import Schema
@@ -30,6 +40,7 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|idx|row[\W_]?(n\w*)?|unnamed: 0|#|)$)"
     r"|[a-z]I[dD]$"
 )
+_NO_NAME, _STRAY_SHARE = re.compile(rf"{UNNAMED}(_|: )\d+", re.I), 0.1
 _CODE = re.compile(r"[A-Za-z]+[\d.]+")  # As the diagnosis V57 is, among 250.01 and 428.
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 
@@ -97,6 +108,12 @@ def _kind_of_matrix(table: SparseTable | MatrixTable) -> str:
 def infer_kind(table: Table, position: int) -> Verdict:
     name = table.names[position] if table.named else None
     is_bare_list = len(table.names) == 1 and not table.named
+    has_no_name = isinstance(name, str) and _NO_NAME.fullmatch(name)
+    if (
+        has_no_name
+        and sum(value_counts(table.column(position)).values()) <= _STRAY_SHARE * table.n_rows
+    ):
+        return Verdict("ignore", STRAY)
     if table.n_rows > _GLANCE_ROWS and _is_clear_prose(
         table.slice(0, _GLANCE_ROWS).column(position)
     ):

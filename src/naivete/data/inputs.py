@@ -13,6 +13,7 @@ from numpy import ndarray
 
 from naivete.data.columns import ArrayColumn, Column, ListColumn, as_column, library_of
 from naivete.data.table import ColumnTable, MatrixTable, Name, SparseTable, Table
+from naivete.data.times import allow_fixed_offsets
 from naivete.data.values import plain
 from naivete.errors import InputError, counted, listed
 
@@ -177,6 +178,7 @@ def _from_pandas(frame: Any) -> Table:
 def _from_polars(source: Any) -> Table:
     import polars as pl
 
+    allow_fixed_offsets()
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     frame = source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)

@@ -42,7 +42,8 @@ TUNED_KINDS = {"gaussian": "histogram"}
 
 # Why a column is ignored.
 DECLARED, IDENTIFIER, BLANK = "declared so", "an identifier", "blank in every row"
-COUNTER, GROUP = "a row counter", "a group"
+COUNTER, GROUP, STRAY = "a row counter", "a group", "stray cells without a name"
+UNNAMED = "unnamed"  # The reader calls such a column unnamed_5, and pandas Unnamed: 4.
 
 Declared = Mapping[Hashable, str] | str | None  # As the user gives kinds: by column, or for all.
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.coding import NotOneValue
 from naivete.data.columns import Column, Rows, as_column
 from naivete.data.values import filled, in_order
 from naivete.errors import InputError, counted, listed, shown
@@ -13,6 +14,10 @@ from naivete.kernels.coding import assign_classes, count_classes
 
 MOST_CLASSES = 100_000
 _LARGEST_WEIGHT = 1e100  # Weighted sums of squares then stay finite.
+SEVERAL_LABELS = (
+    "A model gives each row one class. For several, train one model for each label against the "
+    "rest (one-versus-rest), as scikit-learn's OneVsRestClassifier does."
+)
 UNWEIGHTED = np.empty(0)
 
 
@@ -63,11 +68,14 @@ def as_labels(
     """`tidy` turns the values that mean no label into None."""
     if not isinstance(y, Column):
         if len(getattr(y, "shape", (0,))) != 1 or isinstance(y, str) or not hasattr(y, "__iter__"):
-            raise InputError(
-                f"y should be a 1d array of labels, not {getattr(y, 'shape', None) or shown(y)}."
-            )
+            shape = getattr(y, "shape", ())
+            remedy = f" It has several labels a row. {SEVERAL_LABELS}" if len(shape) > 1 else ""
+            raise InputError(f"y should be a 1d array of labels, not {shape or shown(y)}.{remedy}")
         y = as_column(y)
-    raw, values = y.coded()
+    try:
+        raw, values = y.coded()
+    except NotOneValue:
+        raise InputError(f"y has several labels for a row. {SEVERAL_LABELS}") from None
     if len(raw) != n_rows:
         raise InputError(
             f"Found inconsistent numbers of samples: X has {counted(n_rows, 'row')} and y has "
@@ -85,6 +93,8 @@ def as_labels(
 def as_classes(values: Sequence[Any]) -> tuple[Any, ...]:
     """Distinct labels in order, without the blank; refused if they are measurements."""
     labels = [value for value in values if value is not None]
+    if any(isinstance(label, frozenset) for label in labels):
+        raise InputError(f"y has several labels for a row. {SEVERAL_LABELS}")
     if fractions := [v for v in labels if isinstance(v, float) and not v.is_integer()]:
         raise InputError(
             f"Unknown label type: the target is continuous ({listed(fractions, 3)}), and a "

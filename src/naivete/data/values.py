@@ -15,7 +15,7 @@ NO_NUMBER = frozenset(
 )
 FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 # Full-width forms of ASCII, and the no-break space, as the characters that they look like.
-_LOOK_ALIKES = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xA0: 0x20}
+LOOK_ALIKES = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0xA0: 0x20}
 
 
 def plain(value: Any) -> Any:
@@ -79,13 +79,18 @@ def as_datetime(value: Any) -> datetime | None:
 
 
 def folded(value: Any) -> Hashable:
-    """Equal for values that differ only in case, width, outer spaces, or as 1, 1.0 and '1' do."""
+    """Equal for values that differ only in case, width, outer spaces, or as 1, 1.0 and '1' do.
+
+    Fractions are compared in single precision, since a library may have stored them so.
+    """
     if isinstance(value, bool) or is_span(value):
         return str(value).lower()
+    if isinstance(value, float | Decimal):
+        return _in_single_precision(float(value))
     if not isinstance(value, str):
         return value
     if not value.isascii():
-        value = unicodedata.normalize("NFC", value).translate(_LOOK_ALIKES)
+        value = unicodedata.normalize("NFC", value).translate(LOOK_ALIKES)
     word = value.strip().casefold()
     whole, _, fraction = word.partition(".")
     digits = whole.removeprefix("-")
@@ -93,8 +98,12 @@ def folded(value: Any) -> Hashable:
         if not fraction.strip("0"):
             return int(whole)
         if fraction.isdecimal():
-            return float(word)
+            return _in_single_precision(float(word))
     return word
+
+
+def _in_single_precision(number: float) -> float:
+    return number if number.is_integer() or not abs(number) < 2**24 else float(np.float32(number))
 
 
 def by_folded(values: Iterable[Any]) -> dict[Hashable, Any]:

@@ -11,11 +11,13 @@ from naivete.data.blanks import BlankMarks
 from naivete.data.inference import strays_among_numbers
 from naivete.data.kinds import KINDS, Cells
 from naivete.data.prose import is_prose
+from naivete.data.times import as_local, offset_of, zone_of
 from naivete.data.values import NO_NUMBER, as_number
 from naivete.errors import shown
 from naivete.files import date_styles, number_styles
 from naivete.files.options import DAY_FIRST, Options
 from naivete.files.spelling import MOST_SPELLINGS, Spelling
+from naivete.model.origin import OPAQUE, SEVERAL_ZONES
 
 NUMBER, DATE, WORDS, PROSE, AS_IS = "number", "date", "words", "prose", "as is"
 LABEL = "label"  # Not a kind, but read like one.
@@ -42,9 +44,16 @@ class ColumnFormat:
     doubtful_cell: str = ""  # One that the styles would read differently, if there is one.
     # Whether dates have day and month as numbers, as 01/01/2024 has.
     depends_on_order: bool = False
+    may_be_lists: bool = False  # Whether a decimal comma may be one between choices, as in 1,3.
+    is_provisional: bool = False  # Whether it has had only words that among numbers are blanks.
+    storage: str = ""  # As in `Origin`, from the cells that have been read so far.
+    scale_cell: str = ""  # The first that had a currency or percent sign.
 
     def doubt(self, name: str) -> str:
-        if self.holds == DATE:
+        if self.may_be_lists:
+            why = "it is ambiguous whether that is a number or a list of choices"
+            choices = ["--decimal ','", f"--kind {name}=categorical"]
+        elif self.holds == DATE:
             why = "day and month cannot be told apart"
             choices = [f"--dates {order}" for order in self.styles]
         else:
@@ -93,8 +102,8 @@ def decide(
         spelling = Spelling(counts, (), options, as_numbers=False)
         # Messages are not categories: two that differ in letter case both stay as they are.
         spelling.merging &= not is_prose(counts)
-        return ColumnFormat(WORDS, spelling=spelling)
-    form.flags = declared is Cells.FLAGS
+        return ColumnFormat(WORDS, spelling=spelling, is_provisional=not len(filled))
+    form.flags, form.declared = declared is Cells.FLAGS, kind is not None
     return form
 
 
@@ -113,9 +122,15 @@ def _without_blanks(cells: pl.Series, options: Options) -> pl.Series:
 
 
 def _as_numbers(filled: pl.Series, required: bool, options: Options) -> ColumnFormat | None:
+    # A spreadsheet's errors stand where numbers should, and reading them names their line.
+    errors = filled.str.contains(number_styles.ERROR)
+    filled = filled if errors.all() else filled.filter(~errors)
     if not required and (
-        number_styles.has_codes(filled) or 2 * filled.str.contains(r"\d").sum() < len(filled)
+        number_styles.are_codes(filled).any() or 2 * filled.str.contains(r"\d").sum() < len(filled)
     ):
+        return None
+    may_be_lists = not (required or options.decimal) and number_styles.may_be_lists(filled)
+    if may_be_lists and filled.str.contains(",.*,").any():
         return None
     if not filled.cast(pl.Float64, strict=False).has_nulls() and options.decimal != ",":
         # 1.234 alone could have a thousands point; any other cell with a point settles it.
@@ -150,6 +165,9 @@ def _as_numbers(filled: pl.Series, required: bool, options: Options) -> ColumnFo
         or strays_among_numbers(numbers.n_unique(), len(numbers), fewest)
     ):
         return None
+    if may_be_lists:
+        cell = filled.filter(filled.str.contains(","))[0]
+        return ColumnFormat(NUMBER, (",",), doubtful_cell=cell, may_be_lists=True)
     differing = filled.filter(read[styles[0]] != read[styles[-1]])
     return ColumnFormat(
         NUMBER,
@@ -205,9 +223,14 @@ def nameless(cells: pl.Series) -> pl.Series:
 
 
 def _read(cells: pl.Series, name: str, form: ColumnFormat, options: Options) -> pl.Series:
+    if offset_of(zone_of(cells)) is not None:  # polars could not even print it.
+        form.storage = zone_of(cells)
+        return as_local(cells)
     if form.holds not in (NUMBER, DATE) or cells.dtype != pl.String:
         return _without_sentinels(cells, options) if form.holds == AS_IS else cells
-    if form.holds == NUMBER and form.styles[0] == "." and not options.missing:
+    if form.holds == NUMBER and not form.declared:
+        _refuse_late_codes(cells, name, options)
+    if form.holds == NUMBER and form.styles[0] == "." and not (options.missing or form.scale_cell):
         quick = cells.cast(pl.Float64, strict=False)
         if quick.null_count() == cells.null_count():
             return quick.fill_nan(None)
@@ -218,14 +241,39 @@ def _read(cells: pl.Series, name: str, form: ColumnFormat, options: Options) -> 
     if values.null_count() > filled.null_count():
         row = int((values.is_null() & filled.is_not_null()).arg_true()[0])
         raise BadCell(row, _why_unread(name, filled[row], form))
-    if form.holds == NUMBER and (rows := number_styles.clashing(filled, values)):
-        raise BadCell(
-            rows[1],
-            f"column {shown(name)} has both {shown(filled[rows[0]])} and "
-            f"{shown(filled[rows[1]])}, which are not on one scale. Write them the same way, or "
-            "train with the column as categorical (--kind).",
-        )
+    _note_storage(filled.drop_nulls(), form)
+    if form.holds == NUMBER:
+        form.scale_cell = form.scale_cell or number_styles.first_with_scale(filled)
+        if len(rows := number_styles.off_scale(form.scale_cell, filled, values)):
+            raise BadCell(
+                rows[0],
+                f"column {shown(name)} has both {shown(form.scale_cell)} and "
+                f"{shown(filled[rows[0]])}, "
+                "which are not on one scale. Write them the same way, or train with the column as "
+                "categorical (--kind).",
+            )
     return _without_sentinels(values, options)
+
+
+def _note_storage(filled: pl.Series, form: ColumnFormat) -> None:
+    plain = number_styles.PLAIN if form.holds == NUMBER else date_styles.PLAIN
+    if form.storage == OPAQUE or not (form.flags or filled.str.contains(plain).all()):
+        form.storage = OPAQUE
+    elif form.holds == DATE:
+        zones = {form.storage, *date_styles.offsets_in(filled)} - {""}
+        form.storage = SEVERAL_ZONES if len(zones) > 1 else "".join(zones)
+
+
+def _refuse_late_codes(cells: pl.Series, name: str, options: Options) -> None:
+    """Had they come among the first rows, the column would have been one of categories."""
+    rows = (number_styles.are_codes(cells) & ~cells.is_in(list(options.missing))).arg_true()
+    if len(rows):
+        raise BadCell(
+            rows[0],
+            f"column {shown(name)} has {shown(cells[rows[0]])}, which looks like a code, below "
+            f"many "
+            f"numbers. Say which they are: --kind {name}=categorical, or --kind {name}=histogram.",
+        )
 
 
 def _in_style(filled: pl.Series, form: ColumnFormat, style: str) -> pl.Series:

@@ -5,10 +5,12 @@ from contextlib import contextmanager
 
 import polars as pl
 
+from naivete.data.times import allow_fixed_offsets
 from naivete.files.raw import RawBatch, RawFile
 from naivete.kernels.threads import overlapped
 from naivete.training.source import LEAST_SKIM_RATIO, rows_per_batch
 
+_INDEXES = ("__index_level_", "__null_dask_index__")  # pandas and Dask store theirs as columns.
 _INDEX = "__index_level_of_skim"
 
 
@@ -16,18 +18,17 @@ class ColumnarFile(RawFile):
     unit, typed = "row", True
 
     def open(self) -> None:
-        with open(self.path, "rb") as file:
-            mark = file.read(6)
+        path, mark = self.stored.as_file(), self.stored.head(6)
+        allow_fixed_offsets()
         with self._reading():
             if mark.startswith(b"PAR1") or self.options.format == "parquet":
-                self.scan, kind = pl.scan_parquet(self.path, glob=False), "Parquet"
+                self.scan, kind = pl.scan_parquet(path, glob=False), "Parquet"
             elif mark == b"ARROW1":
-                self.scan, kind = pl.scan_ipc(self.path, glob=False), "Arrow"
+                self.scan, kind = pl.scan_ipc(path, glob=False), "Arrow"
             else:
-                self.scan, kind = pl.read_ipc_stream(self.path).lazy(), "Arrow stream"
-            # pandas stores its index as a column.
+                self.scan, kind = pl.read_ipc_stream(path).lazy(), "Arrow stream"
             self.names = [
-                n for n in self.scan.collect_schema() if not n.startswith("__index_level_")
+                name for name in self.scan.collect_schema() if not name.startswith(_INDEXES)
             ]
             self.n_rows = self.scan.select(pl.len()).collect().item()
         self.notes.append(kind)

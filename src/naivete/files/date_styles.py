@@ -25,6 +25,11 @@ _BY_ORDER = {
     MONTH_FIRST: rf"(?<month>\d{{1,2}})(?:[-/]|\. ?)(?<day>\d{{1,2}})(?:[-/]|\. ?){_YEAR}",
     YEAR_FIRST: r"(?<year>\d\d)[-/.](?<month>\d{1,2})[-/.](?<day>\d{1,2})",
 }
+# The forms that SQL reads too: ISO 8601, and day and month as numbers.
+PLAIN = (
+    r"^(\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]* ?(Z|UTC|[-+][\d:]+)?)?"
+    r"|\d\d?[-/.]\d\d?[-/.]\d{4}( \d\d?:\d\d(:\d\d)?)?)$"
+)
 _YEAR_LAST = r"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]{3,4}| [-+]\d{4})? (\d{4})$"  # As `date` prints.
 _VERSION = re.compile(r"(\d\.\d+|\d+\.\d)\.\d\d?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -56,6 +61,11 @@ def have_points(cells: pl.Series) -> bool:
     return bool(cells.str.contains(r"^\D*\d{1,2}\.").all())
 
 
+def offsets_in(cells: pl.Series) -> set[str]:
+    written = cells.str.extract(r":\d\d[\d.]* ?(Z|UTC|[-+][\d:]+)$").drop_nulls().unique()
+    return {"UTC" if own == "Z" else own for own in written}
+
+
 def in_order(cells: pl.Series, order: str) -> pl.Series:
     """Local datetimes; null where a cell is no date in that order of day and month."""
     dates = pl.Series(cells.name, [None] * len(cells), pl.Datetime("us"))
@@ -63,7 +73,8 @@ def in_order(cells: pl.Series, order: str) -> pl.Series:
     for pattern in (_CLEAR[0], _BY_ORDER[order], *_CLEAR[1:], _DIGITS):
         if dates.null_count() > cells.null_count():
             parts = cells.str.extract_groups(f"(?i){_WEEKDAY}{pattern}{_TIME}").struct.unnest()
-            dates = dates.fill_null(parts.select(_assembled()).to_series())
+            # Older polars can panic where a column is in several chunks, and others are not.
+            dates = dates.fill_null(parts.rechunk().select(_assembled()).to_series())
     return dates
 
 

@@ -1,9 +1,6 @@
 """A file's text, in blocks that end at a line's end."""
 
 import codecs
-import gzip
-import os
-import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -11,7 +8,6 @@ from naivete.files.options import LONGEST_ROW
 from naivete.files.raw import RawFile
 
 BLOCK = 8 * 2**20  # Bytes: large enough for polars to use every core, and small beside memory.
-GZIP_MARK = b"\x1f\x8b"
 # What spreadsheets and editors save in. Given every encoding that it knows, chardet errs far more
 # often on short tables.
 _ENCODINGS = (
@@ -71,9 +67,10 @@ def _lines_before(file: RawFile, size: int | None, n_pieces: int) -> int:
 def _decoded(file: RawFile, size: int | None) -> Iterator[tuple[str, float]]:
     """The encoding is asked for only once the file proves not to be ASCII."""
     decoder = None
-    for number, (block, done) in enumerate(_byte_blocks(file, size or BLOCK)):
+    for number, (block, done) in enumerate(chain(file.stored.blocks(size or BLOCK), [(b"", 1.0)])):
         if file.encoding is None and not block.isascii():
-            file.encoding = _encoding_of(file)
+            file.encoding = encoding_of(_telling_lines(file))
+            file.notes += [] if file.encoding.startswith("utf-8") else [file.encoding]
         if file.encoding is None:
             yield block.decode("ascii"), done
             continue
@@ -91,40 +88,24 @@ def _decoded(file: RawFile, size: int | None) -> Iterator[tuple[str, float]]:
             )
 
 
-def _encoding_of(file: RawFile) -> str:
+def encoding_of(sample: bytes) -> str:
     import chardet  # Loading it would slow every command, and most files are ASCII.
 
-    sample = b"".join(_telling_lines(file))
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
     )
     # A lone word such as 'café' fits two encodings equally well. Windows-1252 is the commoner.
     best = max(guesses, key=lambda guess: (guess["confidence"], guess["encoding"] == "cp1252"))
-    encoding = codecs.lookup(best["encoding"] or "utf-8").name
-    if not encoding.startswith("utf-8") and encoding not in file.notes:
-        file.notes.append(encoding)
-    return encoding
+    return codecs.lookup(best["encoding"] or "utf-8").name
 
 
-def _telling_lines(file: RawFile) -> list[bytes]:
+def _telling_lines(file: RawFile) -> bytes:
     """The first two lines, which show the language, and the first few that are not ASCII."""
-    blocks = (block for block, _ in _byte_blocks(file, BLOCK))
+    blocks = (block for block, _ in file.stored.blocks(BLOCK))
     start = next(blocks)
     if start.startswith(_WIDE_MARKS):  # These cannot be cut at a byte 10, and the mark says all.
-        return [start[: len(codecs.BOM_UTF32)]]
+        return start[: len(codecs.BOM_UTF32)]
     lines = start.splitlines(keepends=True)
     later = (line for block in blocks if not block.isascii() for line in block.splitlines(True))
     foreign = (line for line in chain(lines[2:], later) if not line.isascii())
-    return [*lines[:2], *islice(foreign, _TELLING_LINES)]
-
-
-def _byte_blocks(file: RawFile, size: int) -> Iterator[tuple[bytes, float]]:
-    """Unpacked if need be. The last block is empty."""
-    with open(file.path, "rb") as stored:
-        stream = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == GZIP_MARK else stored
-        try:
-            while block := stream.read(size):
-                yield block, stored.tell() / os.fstat(stored.fileno()).st_size
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            file.refuse(f"the gzip data is damaged or cut short ({error}). Copy it again.")
-    yield b"", 1.0
+    return b"".join([*lines[:2], *islice(foreign, _TELLING_LINES)])

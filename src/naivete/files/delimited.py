@@ -5,7 +5,6 @@ much: it pads short rows and pairs up stray quotes. So it gets only the blocks t
 regular.
 """
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -71,6 +70,7 @@ class DelimitedFile(GridFile):
         index, cells = sample[self.heading.start - bool(self.heading.header)]
         self.first_line = index + (1 + "".join(cells).count("\n") if self.heading.header else 0)
         self.first_line += self.first_line in rules
+        self.drop_unfilled_columns()
 
     def _first_lines(self) -> list[str]:
         lines: list[str] = []
@@ -104,7 +104,11 @@ class DelimitedFile(GridFile):
         if self.expected.only and [self.expected.kinds[name] for name in needed] == ["text"]:
             names = {folded(cell) for _, cells in first_records(lines, found, 12) for cell in cells}
             if found != "\t" and folded(needed[0]) not in names:
-                return found if self.path.lower().endswith(".csv") and found in ",;" else WHOLE_LINE
+                return (
+                    found
+                    if self.stored.name.lower().endswith(".csv") and found in ",;"
+                    else WHOLE_LINE
+                )
         return found
 
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
@@ -154,11 +158,15 @@ class DelimitedFile(GridFile):
     def skim(
         self, wanted: Sequence[str], floats: Collection[str], n_rows: int
     ) -> Iterator[RawBatch]:
-        size, run = os.path.getsize(self.path), int((_SKIMMED_RUN + 1) * self._line_length)
-        if LEAST_SKIM_RATIO * n_rows * self._line_length > size or self.options.encoding:
+        size, run = self.stored.size, int((_SKIMMED_RUN + 1) * self._line_length)
+        if (
+            LEAST_SKIM_RATIO * n_rows * self._line_length > size
+            or self.options.encoding
+            or not self.stored.is_plain
+        ):
             return
         runs = []
-        with open(self.path, "rb", buffering=0) as file:
+        with open(self.stored.path, "rb", buffering=0) as file:
             for offset in np.linspace(_ENDING, size - run - _ENDING, n_rows // _SKIMMED_RUN):
                 file.seek(max(0, int(offset)))
                 data = file.read(run)
@@ -197,7 +205,7 @@ class DelimitedFile(GridFile):
             return None
         needed = {*wanted, self.names[0], last}  # The outer columns show rows that are odd.
         places = [at for at, name in enumerate(self.names) if name in needed]
-        for numeric in [floats, ()] if floats else [()]:
+        for numeric in [floats, ()] if floats and not _may_hold_codes(data, separator) else [()]:
             schema = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
             try:
                 frame = pl.read_csv(
@@ -255,6 +263,19 @@ class DelimitedFile(GridFile):
             'a quote opens here and is not closed. Close it, or double it ("") inside quotes.',
             index + 1,
         )
+
+
+def _may_hold_codes(data: bytes, separator: str) -> bool:
+    """Whether a cell starts as 007 or +49 does, which reading it as a number would hide."""
+    text = np.frombuffer(data, np.uint8)
+    before, first, second = text[:-2], text[1:-1], text[2:]
+    starts_cell = (before <= ord('"')) | (before == ord(separator))  # Also spaces and line ends.
+    is_code = (
+        starts_cell
+        & ((first == ord("0")) | (first == ord("+")))
+        & (second - np.uint8(ord("0")) < 10)
+    )
+    return bool(is_code.any() or re.match(rb"[0+]\d", data))
 
 
 def _cut_outside_quotes(text: str, limit: int) -> int:

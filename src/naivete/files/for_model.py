@@ -10,7 +10,7 @@ from naivete.files.question import Question
 from naivete.files.reader import Reader
 from naivete.model.model import Model
 
-_LABELS_CHECKED = 1000  # Rows: enough to meet a class, if the column holds any.
+LABELS_CHECKED = 1000  # Rows: enough to meet a class, if the column holds any.
 
 
 def reader_for(model: Model, paths: Any, options: Options, every_row: bool = False) -> Reader:
@@ -73,7 +73,7 @@ def _check_places(reader: Reader, model: Model, is_unnamed: bool) -> None:
     target = reader.names[-1] if is_unnamed and n_extra > 0 else model.origin.target or "label"
     if target not in reader.names or target in columns:
         return
-    cells = next(file.batches([target])).frame.to_series().head(_LABELS_CHECKED).to_list()
+    cells = next(file.batches([target])).frame.to_series().head(LABELS_CHECKED).to_list()
     found = {folded(cell) for cell in cells if filled(cell) is not None} - NO_NUMBER
     # One word in every row is a placeholder, such as 'unknown'.
     is_data = len(found) > 1 or any(isinstance(value, float) for value in found)

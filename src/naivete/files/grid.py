@@ -11,7 +11,7 @@ import polars as pl
 from naivete.data.values import as_number
 from naivete.errors import counted
 from naivete.files.header_odds import is_value
-from naivete.files.heading import Heading
+from naivete.files.heading import Heading, spare_columns
 from naivete.files.raw import RawBatch, RawFile
 from naivete.files.records import Record, is_comment, is_rule
 
@@ -23,11 +23,23 @@ _MOST_FOOTNOTES = 10  # Lines. A few empty rows may lie between them.
 class GridFile(RawFile):
     heading: Heading
 
+    def drop_unfilled_columns(self) -> None:
+        """A separator at the end of each line makes no column, unless some row fills it."""
+        if not (spare := spare_columns(self.names)):
+            return
+        filled = set[str]()
+        for batch in self.batches(spare):
+            filled.update(own.name for own in batch.frame if (own.str.strip_chars() != "").any())
+        while self.names[-1] in spare and self.names[-1] not in filled:
+            self.names.pop()
+
     def frame_of(self, rows: Sequence[Record], wanted: Sequence[str], last: bool) -> RawBatch:
         """Rows as strings, without those that are not data. `last` says that the file ends here."""
         width, header = len(self.names), self.heading.header
-        kept, places = [], []
+        kept, places, n_named = [], [], width - len(spare_columns(self.names))
         for index, cells in self._without_footnotes(rows) if last else rows:
+            if n_named <= len(cells) < width:
+                cells = cells + [""] * (width - len(cells))
             if len(cells) != width:
                 if len(cells) < width or any(map(str.strip, cells[width:])):
                     self._pass_over(cells, index + 1)

@@ -6,15 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from naivete.data.values import NO_NUMBER, folded
+from naivete.data.kinds import UNNAMED
+from naivete.data.values import folded
 from naivete.errors import counted, listed
-from naivete.files.header_odds import SURE, are_values, header_odds, is_value, names_known
+from naivete.files.annotations import count_annotations
+from naivete.files.header_odds import SURE, header_odds, names_known
 from naivete.files.raw import RawFile
 from naivete.files.records import SPACES, Record, usual_width
 from naivete.files.table_top import TopFinder, expected_header
 
 ROW_NAMES = "row_names"
-_LONGEST_UNIT = 12  # Characters, as in 'kg/m3 (dry)'.
+_STRAY_SHARE = 0.05
 
 
 @dataclass
@@ -45,17 +47,20 @@ def find_heading(file: RawFile, sample: Sequence[Record], lines: Sequence[str]) 
     comments = not any(re.match(r"#\w", row[0]) for row in body)
     if not has_header:
         file.notes.append("no header")
-        ends_in_separator = width > 1 and all(row[-1] == "" for row in body)
-        if ends_in_separator and not expected_header(file, width):
-            width -= 1
-        numbered = [f"column_{number}" for number in range(1, width + 1)]
-        names = _either_way(file, expected_header(file, width) or numbered, body)
+        given = expected_header(file, width)
+        names = _either_way(file, given, body) if given else _filled_in([""] * width, body)
+        if (n_named := len(names) - len(spare_columns(names))) < width and (
+            given := expected_header(file, n_named)
+        ):
+            names[:n_named] = _either_way(file, given, body)
         return Heading(names, sample.index(filled[top]), None, comments)
     line = filled[top][0] + 1
     file.notes.append(f"header on {file.unit} {line}")
-    if len(body) > 2 and body[0] is rows[first] and _are_units(body[0], body[1:]):
-        file.notes.append("units skipped")
-        first, body = first + 1, body[1:]
+    if n_annotations := count_annotations(rows[first:], width):
+        annotations, first = rows[first : first + n_annotations], first + n_annotations
+        body = [row for row in rows[first:] if len(row) >= width]
+        file.notes.append(f"{counted(n_annotations, 'row')} under the header skipped")
+        _follow_roles(file, rows[top], annotations)
     header = rows[top]
     if body and len(body[0]) == len(header) + 1 and any(row[-1] for row in body):
         written = [lines[index] for index, _ in filled[top : first + 1]] if lines else [" "]
@@ -90,20 +95,6 @@ def _is_commented_header(file: RawFile, rows: list[list[str]], top: int, width: 
     return file.options.header is None and header_odds(names, rows[top:], width) > SURE
 
 
-def _are_units(row: list[str], below: list[list[str]]) -> bool:
-    """Short words above most columns of numbers, and nothing else in the row."""
-    columns = list(zip(row[:200], *below[:50]))
-    numeric = {at for at, (_, *cells) in enumerate(columns) if are_values(cells)}
-    words = {at for at, (cell, *_) in enumerate(columns) if cell.casefold() not in NO_NUMBER}
-    marked = len(words) + row.count("-")
-    if len(row) < 2 or not words or not words <= numeric or 2 * marked < len(numeric):
-        return False
-    return all(
-        len(row[at]) <= _LONGEST_UNIT and not is_value(row[at]) and columns[at].count(row[at]) == 1
-        for at in words
-    )
-
-
 def _are_row_names(firsts: list[str], written: list[str], separator: str) -> bool:
     """Or else every row has a stray separator, as in Doe, Jane or 1,5."""
     if len(set(firsts)) < len(firsts):
@@ -114,16 +105,41 @@ def _are_row_names(firsts: list[str], written: list[str], separator: str) -> boo
     return len(firsts) > 1 and (separator not in (",", SPACES) or written[0].startswith(" "))
 
 
+def _follow_roles(file: RawFile, header: list[str], annotations: list[list[str]]) -> None:
+    """Orange marks the class, and the columns that are no evidence."""
+    for name, role in (
+        (name, role.lower()) for row in annotations for name, role in zip(header, row)
+    ):
+        if role == "class":
+            file.target = name
+        elif role in ("meta", "ignore"):
+            file.kinds[name] = "ignore"
+
+
+def _filled_in(names: list[str], body: list[list[str]]) -> list[str]:
+    """Last columns that have no name and few cells hold stray notes, or nothing at all."""
+    n_named = len(names)
+    while n_named > 1 and not names[n_named - 1]:
+        if sum(any(row[n_named - 1 : n_named]) for row in body) > _STRAY_SHARE * len(body):
+            break
+        n_named -= 1
+    return [
+        name or f"{'column' if at < n_named else UNNAMED}_{at + 1}" for at, name in enumerate(names)
+    ]
+
+
+def spare_columns(names: Sequence[str]) -> list[str]:
+    return [name for at, name in enumerate(names) if name == f"{UNNAMED}_{at + 1}"]
+
+
 def _names(file: RawFile, header: list[str], body: list[list[str]], line: int) -> list[str]:
     names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in header]
-    while len(names) > 1 and not names[-1] and not any(any(row[len(names) - 1 :]) for row in body):
-        names.pop()
     firsts = [row[0] for row in body]
     numbering = all(map(str.isdecimal, firsts)) or len(set(firsts)) == len(firsts)
     if not names[0] and any(firsts) and numbering and ROW_NAMES not in names:
         file.notes.append("row names")
         names[0], file.kinds[ROW_NAMES] = ROW_NAMES, "ignore"
-    names = [name or f"column_{at + 1}" for at, name in enumerate(names)]
+    names = _filled_in(names, body)
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         file.refuse(
             f"the header has duplicate names: {listed(twice)}. Give each column its own name, "

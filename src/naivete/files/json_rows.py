@@ -45,6 +45,7 @@ class JsonFile(RawFile):
         if isinstance(rows[0], list):
             self._name_arrays(rows[:200], places)
             return
+        self.has_optional_columns = True
         names: dict[str, None] = {}
         for rows, _, _ in self._rows():
             names |= dict.fromkeys(chain.from_iterable(rows))

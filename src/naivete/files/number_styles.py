@@ -5,6 +5,10 @@ import unicodedata
 import polars as pl
 
 _MONEY = r"\p{Sc}|R\$|US\$|kr\.?|zł|CHF|EUR|USD|GBP"
+_SCALE = r"(\p{Sc}|%)"
+ERROR = r"^(?:#{2,}|#(?:DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?|SPILL!|CALC!|WERT!|VALEUR!)|Err:\d+)$"
+SIGNS = "$€£¥₹% \xa0'’"  # Those that SQL strips from a number too.
+PLAIN = rf"^[-+]?[{SIGNS}]*[\d.,{SIGNS}]+([eE][-+]?\d+)?$"
 _GROUPS = r"[ '’]"
 _LEAD, _POWER = r"[1-9]\d{0,2}", r"(?:[eE][-+]?\d+)?"
 _WHOLE = {  # Indian numbers have pairs of digits before the last three.
@@ -37,20 +41,38 @@ def in_style(cells: pl.Series, decimal: str) -> pl.Series:
     return bare.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None)
 
 
-def has_codes(cells: pl.Series) -> bool:
+def are_codes(cells: pl.Series) -> pl.Series:
     """Whole numbers such as 00501 are codes; so are telephone numbers, and those over 64 bits."""
-    long = cells.filter(cells.str.contains(r"^\d{19,}$")).cast(pl.Int64, strict=False)
-    return long.has_nulls() or bool(cells.str.contains(r"^(?:0\d+|\+\d{7,})$").any())
+    is_code = cells.str.contains(r"^\s*(?:0\d+|\+\d{7,}|\d{19,})\s*$").fill_null(False)
+    if not is_code.any():
+        return is_code
+    is_long = cells.str.contains(r"^[1-9]").fill_null(False)
+    return is_code & ~(is_long & cells.cast(pl.Int64, strict=False).is_not_null())
 
 
-def clashing(cells: pl.Series, numbers: pl.Series) -> tuple[int, int] | None:
-    """Two rows that are not on one scale: $5 and €5, or 50% and 0.25."""
-    signs = cells.str.extract(r"(\p{Sc}|%)")
-    if signs.null_count() == len(signs):
-        return None
-    first = int(signs.is_not_null().arg_true()[0])
-    odd = signs != signs[first]
-    if signs[first] == "%":
-        odd |= signs.is_null() & numbers.abs().is_between(0, 1, closed="none")
-    rows = odd.fill_null(False).arg_true()
-    return (first, int(rows[0])) if len(rows) else None
+def may_be_lists(cells: pl.Series) -> bool:
+    """Whether all are one small whole number or several different ones, as a form's choices are."""
+    if not cells.str.contains(r"^[12]?\d(?:, ?(?:[1-9]|[12]\d))*$").all():
+        return False
+    choices = cells.str.extract_all(r"\d+").cast(pl.List(pl.Int64))
+    are_distinct = (choices.list.n_unique() == choices.list.len()).all()
+    # Each choice comes first in some rows, but for the last few.
+    are_in_range = (
+        choices.list.max() <= 2 * choices.list.first().to_numpy().max(initial=0) + 1
+    ).all()
+    return bool(cells.str.contains(",").any() and are_distinct and are_in_range)
+
+
+def first_with_scale(cells: pl.Series) -> str:
+    return cells.filter(cells.str.contains(_SCALE)).first() or ""  # type: ignore[return-value]
+
+
+def off_scale(example: str, cells: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The rows that are not on one scale with that cell: €5 beside $5, or 0.25 beside 50%."""
+    if not example:
+        return pl.Series([], dtype=pl.UInt32)
+    sign, signs = pl.Series([example]).str.extract(_SCALE)[0], cells.str.extract(_SCALE)
+    is_off = signs != sign
+    if sign == "%":
+        is_off |= signs.is_null() & numbers.abs().is_between(0, 1, closed="none")
+    return is_off.fill_null(False).arg_true()

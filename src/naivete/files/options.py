@@ -11,7 +11,18 @@ from naivete.errors import InputError, listed, shown
 
 MOST_COLUMNS = 100_000
 LONGEST_ROW = 64 * 2**20  # Bytes.
-FORMATS = ("text", "parquet", "arrow", "json", "jsonl", "xlsx", "arff")
+FORMATS = (
+    "text",
+    "parquet",
+    "arrow",
+    "json",
+    "jsonl",
+    "xlsx",
+    "arff",
+    "mail",
+    "fasttext",
+    "libsvm",
+)
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = DATE_ORDERS = ("day-first", "month-first", "year-first")
 _SEPARATOR_NAMES = {
     "comma": ",",
@@ -41,6 +52,7 @@ class Options:
     missing: Sequence[str] = ()  # More marks of a blank cell.
     not_missing: Sequence[str] = ()  # Usual marks that are real values here.
     exact_case: bool = False
+    label: str | None = None  # Of every row, in place of a column of labels.
 
     def __post_init__(self) -> None:
         self.separator = _SEPARATOR_NAMES.get(self.separator or "", self.separator)
@@ -51,7 +63,8 @@ class Options:
         for name, choices in (("format", FORMATS), ("decimal", ".,"), ("dates", DATE_ORDERS)):
             if getattr(self, name) not in (None, *choices):
                 raise InputError(
-                    f"{name} must be one of {listed(choices)}, not {shown(getattr(self, name))}."
+                    f"{name} must be one of {listed(choices, len(choices))}, not "
+                    f"{shown(getattr(self, name))}."
                 )
         if self.separator in ('"', "\r"):
             raise InputError(f"{shown(self.separator)} cannot be a separator. Give another.")

@@ -1,13 +1,16 @@
 """COL=VALUE words as a file of one row, so that they are read as a file's cells are."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
 from typing import NoReturn
 
 import polars as pl
 
 from naivete.errors import InputError
+from naivete.files.folders import Source
 from naivete.files.options import Expected, Options
 from naivete.files.raw import RawBatch, RawFile
+from naivete.files.stored import Stored
 
 
 class Question(dict[str, str]):
@@ -17,7 +20,7 @@ class Question(dict[str, str]):
 class QuestionFile(RawFile):
     def __init__(self, cells: Question, options: Options, expected: Expected) -> None:
         self.cells = cells
-        super().__init__("", "", options, expected)
+        super().__init__(Source(Stored("", "", ExitStack())), options, expected)
 
     def open(self) -> None:
         self.names = list(self.cells)

@@ -9,6 +9,7 @@ import polars as pl
 from numpy import ndarray
 
 from naivete.errors import InputError, shown
+from naivete.files.folders import Source
 from naivete.files.options import MOST_COLUMNS, Expected, Options
 
 
@@ -27,9 +28,20 @@ class RawFile(ABC):
     typed = False  # Whether strings are to be trusted as strings.
     lenient = False  # Whether a few bytes that are not text may be replaced.
     separator = ""
+    target: str | None = None  # The column that the file itself says holds the labels.
+    overruled: str | None = None  # A column of its own, which a constant replaces.
+    own_name: str | None = None  # Of a mailbox or a folder that may be one class.
+    # Whether any column may be absent, as a key may in JSON. It is then blank.
+    has_optional_columns = False
 
-    def __init__(self, path: str, title: str, options: Options, expected: Expected) -> None:
-        self.path, self.title, self.options, self.expected = path, title, options, expected
+    def __init__(self, source: Source, options: Options, expected: Expected) -> None:
+        self.source, self.stored, self.options, self.expected = (
+            source,
+            source.stored,
+            options,
+            expected,
+        )
+        self.constants = dict(source.constants)  # Further columns, as one cell each.
         self.encoding = options.encoding  # None until some byte proves not to be ASCII.
         self.kinds: dict[str, str] = {}  # Those that the file itself declares.
         self.numeric: set[str] = set()  # Columns that it declares to hold numbers.
@@ -58,6 +70,10 @@ class RawFile(ABC):
         raise InputError(f"{self.short_title}{where}: {why}") from None
 
     @property
+    def title(self) -> str:
+        return self.stored.title
+
+    @property
     def short_title(self) -> str:
         """It is the end of a long path that tells files apart."""
         return shown(self.title if len(self.title) <= 72 else f"...{self.title[-69:]}")
@@ -74,4 +90,4 @@ class RawFile(ABC):
             )
 
 
-Opener = Callable[[str, str, Options, Expected], RawFile]
+Opener = Callable[[Source, Options, Expected], RawFile]

@@ -12,13 +12,15 @@ import numpy as np
 import polars as pl
 
 from naivete.data.columns import ArrayColumn, Column, PolarsColumn
+from naivete.data.inference import DECIDING_ROWS
 from naivete.data.kinds import check_declared
 from naivete.data.names import position_of, positions_of
 from naivete.data.table import ColumnTable, Table
 from naivete.errors import InputError, counted, listed, shown
 from naivete.files import column_formats
 from naivete.files.column_formats import DATE, NUMBER, WORDS, BadCell, ColumnFormat, nameless
-from naivete.files.formats import find_files, opener_for
+from naivete.files.decoding import BLOCK
+from naivete.files.joining import common_names, open_files, own_names, with_all_columns
 from naivete.files.options import Expected, Options
 from naivete.files.question import Question, QuestionFile
 from naivete.files.raw import RawBatch, RawFile
@@ -36,12 +38,12 @@ def read_table(
     Parameters
     ----------
     path : str, Path or a list of them
-        Delimited text, Parquet, Arrow, JSON, JSON Lines, xlsx or ARFF; "-" is standard input.
+        A file, a folder or an archive, in a format that docs/files.md lists. "-" is standard input.
     columns : dict, optional
         Kinds for some columns, such as {"zip": "categorical"}, in place of the reader's guess.
     **options
-        format, encoding, separator, skip, header, sheet, decimal, dates, missing, not_missing
-        and exact_case. Each overrides one decision; see docs/files.md.
+        format, encoding, separator, skip, header, sheet, decimal, dates, missing, not_missing,
+        exact_case and label. Each overrides one decision; see docs/files.md.
     """
     check_declared(columns)
     for option in options:
@@ -64,10 +66,10 @@ class Reader:
         if isinstance(sources, Question):
             self.files: list[RawFile] = [QuestionFile(sources, options, expected)]
         else:
-            self.files = _open_files(sources, options, expected, cleanup)
-        self.names = self.files[0].names
+            self.files = open_files(sources, options, expected, cleanup)
+        self.names = common_names(self.files)
         self.typed = all(file.typed for file in self.files)
-        self.renames = [self._renames(file) for file in self.files]
+        self.renames = [own_names(file, self.names, self.files[0]) for file in self.files]
         self.kinds = self.files[0].kinds | self._by_name(expected.kinds)
         self.wanted = [
             name
@@ -82,17 +84,6 @@ class Reader:
     def _by_name(self, given: Mapping[Any, Any]) -> dict[str, Any]:
         found = positions_of(map(str, given), self.names)
         return {self.names[at]: given[name] for name, at in zip(given, found) if at is not None}
-
-    def _renames(self, file: RawFile) -> dict[str, str]:
-        found = positions_of(self.names, file.names)
-        if None in found or len(file.names) != len(self.names):
-            odd = [n for n, at in zip(self.names, found) if at is None]
-            odd += [name for at, name in enumerate(file.names) if at not in found]
-            file.refuse(
-                f"its columns differ from those of {self.files[0].short_title}: {listed(odd)}. "
-                f"Files read together must have the same columns."
-            )
-        return {name: file.names[at] for name, at in zip(self.names, found) if at is not None}
 
     def want(self, name: str, kind: str | None) -> None:
         """Read one more column, or read it another way. A label keeps its written form."""
@@ -116,9 +107,9 @@ class Reader:
         first_batches, wanted = list[tuple[RawFile, RawBatch]](), self.wanted or self.names[:1]
         n_batches = 0
         for number, (file, renames) in enumerate(zip(self.files, self.renames)):
-            own = [renames[name] for name in wanted]
-            for batch in file.batches(own, {renames[name] for name in floats}):
-                batch.frame.columns = wanted
+            own = [renames[name] for name in wanted if name in renames] or file.names[:1]
+            for batch in file.batches(own, {renames[name] for name in floats if name in renames}):
+                batch.frame = with_all_columns(batch.frame, file, wanted, renames)
                 self.on_progress((number + batch.done) / len(self.files))
                 if batch.frame.height:
                     n_batches += 1
@@ -145,6 +136,9 @@ class Reader:
             for name in undecided:
                 if name in self.formats and len(self.formats[name].styles) > 1:
                     self._narrow_styles(self.formats[name], proofs, styles.get(name))
+            for name in undecided:
+                if name in self.formats and self.formats[name].may_be_lists:
+                    self._settle_lists(name, proofs)
             undecided = [
                 name
                 for name in undecided
@@ -191,11 +185,17 @@ class Reader:
         elif must_be_point or (form.is_machine_readable and form.doubtful_cell and is_likely_point):
             form.styles = (".",)
 
+    def _settle_lists(self, name: str, proofs: set[tuple[str, str]]) -> None:
+        """Those who separate cells by semicolons write decimal commas, and so may other columns."""
+        if (NUMBER, ",") not in proofs and self.files[0].separator != ";":
+            self._refuse_doubt(name)
+        self.formats[name].may_be_lists, self.formats[name].proven = False, True
+
     def _needs_more_rows(self, form: ColumnFormat) -> bool:
         """Whether its style is still open, and some cell depends on it, or a later one well may."""
         may_have_comma = form.holds == NUMBER and self.files[0].separator == ";"
         matters = bool(form.doubtful_cell) or form.depends_on_order or may_have_comma
-        return len(form.styles) > 1 and matters
+        return form.is_provisional or (len(form.styles) > 1 and matters)
 
     def _refuse_doubt(self, name: str) -> None:
         form = self.formats[name]
@@ -205,7 +205,7 @@ class Reader:
                 file.refuse(form.doubt(name), int(batch.places[rows[0]]))
 
     def _skimmed(self, floats: Sequence[str], n_rows: int) -> Iterator[tuple[RawFile, RawBatch]]:
-        if len(self.files) == 1:
+        if len(self.files) == 1 and not self.files[0].constants:
             for batch in self.files[0].skim(self.wanted, floats, n_rows):
                 yield self.files[0], batch
 
@@ -214,10 +214,18 @@ class Reader:
         self.settle()
         plain = (n for n, r in self.formats.items() if r.is_machine_readable and r.styles[0] == ".")
         floats = [] if self.options.missing else [name for name in plain if name not in self.kept]
+        typed, written, n_rows, size = list[pl.DataFrame](), list[pl.DataFrame](), 0, 0.0
         for file, batch in self._skimmed(floats, skim) if skim else self._raw(floats):
-            frame = self._typed(file, batch)
-            self._check_finite(file, batch, frame)
-            yield frame, batch.frame
+            typed.append(self._typed(file, batch))
+            written.append(batch.frame)
+            self._check_finite(file, batch, typed[-1])
+            n_rows, size = n_rows + len(batch.frame), size + batch.frame.estimated_size()
+            # Many small files make one batch, so that the first has enough rows to judge by.
+            if len(self.files) == 1 or n_rows >= DECIDING_ROWS or size > BLOCK:
+                yield _joined(typed), _joined(written)
+                typed, written, n_rows, size = [], [], 0, 0.0
+        if typed:
+            yield _joined(typed), _joined(written)
 
     def _check_finite(self, file: RawFile, batch: RawBatch, frame: pl.DataFrame) -> None:
         """A model would refuse these too, but it does not know their lines."""
@@ -313,6 +321,10 @@ class Reader:
         return lines
 
 
+def _joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")
+
+
 def _finished(cells: pl.Series, written: pl.Series, form: ColumnFormat) -> pl.Series:
     """A whole column, with its words respelled and in the narrowest type that holds it."""
     if cells.dtype == pl.String and form.holds == WORDS and form.spelling:
@@ -334,7 +346,7 @@ def _finished(cells: pl.Series, written: pl.Series, form: ColumnFormat) -> pl.Se
 
 def _tells_more(later: ColumnFormat, earlier: ColumnFormat | None) -> bool:
     """Later rows may settle a style, but never what a column holds."""
-    if earlier is None:
+    if earlier is None or earlier.is_provisional:
         return True
     shows_more = later.proven or bool(later.doubtful_cell and not earlier.doubtful_cell)
     return later.holds == earlier.holds and shows_more
@@ -352,19 +364,6 @@ def _check_not_forked() -> None:
             "This process was forked after a file had been read, and polars cannot read files in "
             "it. Start it with multiprocessing.get_context('spawn'), or give it rows and no path."
         )
-
-
-def _open_files(
-    sources: Any, options: Options, expected: Expected, cleanup: ExitStack
-) -> list[RawFile]:
-    files = list[RawFile]()
-    for path, title in find_files(
-        sources if isinstance(sources, list | tuple) else [sources], cleanup
-    ):
-        files.append(opener_for(path, title, options)(path, title, options, expected))
-        # Later files have the first one's header, or are parts that `split` cut from it.
-        expected = replace(expected, names=files[0].names, headers=[files[0].names])
-    return files
 
 
 def _style_note(form: ColumnFormat) -> str:

@@ -1,21 +1,27 @@
 """Files as a source of labelled rows."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from naivete.data.kinds import Declared
-from naivete.data.labels import MOST_CLASSES, as_classes
+from naivete.data.labels import MOST_CLASSES, SEVERAL_LABELS, as_classes
 from naivete.data.names import position_of, positions_of
+from naivete.data.table import Table
+from naivete.data.values import filled, folded
+from naivete.errors import InputError, listed, shown
 from naivete.files.column_formats import LABEL
-from naivete.files.folder import TextFolder
-from naivete.files.for_model import reader_for
+from naivete.files.documents import Documents
+from naivete.files.for_model import LABELS_CHECKED, reader_for
 from naivete.files.options import Expected, Options
 from naivete.files.reader import Reader
 from naivete.files.target import guess_target
 from naivete.model.model import Model
 from naivete.model.origin import Origin
 from naivete.training.source import Batch, Batched, labelled
+
+_LIST = re.compile(r"""\[(".*"|'.*'|\d+(, \d+){2,})\]$""")  # As JSON and pandas write one.
 
 
 class Files(Batched):
@@ -35,8 +41,16 @@ class Files(Batched):
         reader.settle()
         own = reader.files[0].kinds
         self.declared = {name: own[name] for name in own if name not in (self.target, self.weight)}
-        self.origin = Origin(self.target, self.weight, tuple(names), reader.styles)
+        self.origin = Origin(
+            self.target, self.weight, tuple(names), reader.styles, is_from_text=not reader.typed
+        )
+        self._first: Table | None = None
         self.blank_marks = tuple(reader.options.missing)
+
+    def first(self) -> Table:
+        if self._first is None:
+            self._first = super().first()
+        return self._first
 
     def skimmed(self, n_rows: int) -> Iterator[Batch]:
         return (
@@ -47,11 +61,22 @@ class Files(Batched):
         classes = set[Any]()
         for table, _ in self.reader.tables():
             rows, labels = labelled(table, self.target, self.weight)
+            if lists := [
+                own for own in labels.classes if isinstance(own, str) and _LIST.match(own)
+            ]:
+                raise InputError(
+                    f"Column {shown(self.target)} has several labels, such as {shown(lists[0])}. "
+                    f"{SEVERAL_LABELS}"
+                )
             classes.update(labels.classes)
             if len(classes) > MOST_CLASSES:
                 as_classes(list(classes))  # Refuses, though each batch alone was within the limit.
             yield rows, labels
-        self.origin = replace(self.origin, styles=self.reader.styles)  # Late cells may show more.
+        # Late cells may show more.
+        storage: dict[Any, str] = {
+            name: own.storage for name, own in self.reader.formats.items() if own.storage
+        }
+        self.origin = replace(self.origin, styles=self.reader.styles, storage=storage)
 
 
 def training_files(
@@ -79,9 +104,42 @@ def files_for(
 
 
 def lacks_labels(model: Model, reader: Reader) -> bool:
-    if isinstance(reader.files[0], TextFolder) or model.origin.target is None:
-        return len(reader.names) <= len(model.plan.schema.used)
-    return positions_of([model.origin.target], reader.names) == [None]
+    return reader.files[0].target is None and _column_of_labels(model, reader) is None
+
+
+def _column_of_labels(model: Model, reader: Reader) -> str | None:
+    """The model's target; or if it has none, a column besides its own that holds its classes."""
+    if model.origin.target is not None:
+        (place,) = positions_of([model.origin.target], reader.names)
+        return None if place is None else reader.names[place]
+    file, classes = reader.files[0], {folded(str(label)) for label in model.tally.classes}
+    spare = [name for name in file.names if name not in reader.kinds]
+    for cells in reversed(next(file.batches(spare)).frame.get_columns()) if spare else ():
+        known = [
+            folded(str(cell)) in classes
+            for cell in cells.head(LABELS_CHECKED)
+            if filled(cell) is not None
+        ]
+        if 2 * sum(known) > len(known):
+            return cells.name
+    return None
+
+
+def _check_named_classes(model: Model, reader: Reader) -> None:
+    """A mailbox called inbox or march must not become a class by accident."""
+    classes = model.tally.classes
+    for file in reader.files:
+        if isinstance(file, Documents) and file.target is None:
+            file.refuse(
+                f"nothing says which class it is. Give --label, with one of {listed(classes)} or "
+                f"a new one."
+            )
+        if file.own_name and classes and positions_of([file.own_name], classes) == [None]:
+            file.refuse(
+                f"its name is no class of the model, which has {listed(classes)}. Give --label "
+                f"with "
+                f"one of those, or --label {shown(file.own_name)} for a new class."
+            )
 
 
 def labelled_by(
@@ -96,7 +154,9 @@ def labelled_by(
     ):
         weight = origin.weight
     if target is None:
-        target = "label" if isinstance(reader.files[0], TextFolder) else origin.target
+        target = reader.files[0].target or origin.target
+        target = _column_of_labels(model, reader) if target is None else target
+        _check_named_classes(model, reader)
     undecided = [model.plan.schema.columns[position] for position in model.plan.undecided]
     for at in positions_of(
         [*undecided, *(name for name in also if name is not None)], reader.names

@@ -12,7 +12,7 @@ from naivete.data.columns import Column, Rows
 from naivete.data.values import by_folded, folded
 from naivete.files.options import Options
 
-_BLANKS = {
+BLANKS = {
     "?",
     "NA",
     "N/A",
@@ -43,7 +43,7 @@ class Spelling:
     ) -> None:
         words = [word for word, _ in Counter(counts).most_common()]
         self.known = {value: value for value in known}
-        self.blanks = {"", *_BLANKS, *options.missing} - {*options.not_missing, *self.known}
+        self.blanks = {"", *BLANKS, *options.missing} - {*options.not_missing, *self.known}
         self.keeps_na = False
         if "NA" in self.blanks - {*options.missing} and not known and _are_codes(words):
             self.blanks.discard("NA")  # Namibia, or North America.
@@ -104,7 +104,7 @@ def _number_type(words: list[str], known: Collection[Any]) -> type | None:
 
 
 def _are_codes(words: list[str]) -> bool:
-    others = [word for word in words if word not in _BLANKS and word]
+    others = [word for word in words if word not in BLANKS and word]
     codes = [word for word in others if re.fullmatch("[A-Z]{2,5}", word)]
     peers = {word for word in codes if len(word) == 2 or word in _REGIONS} - {"NO", "OK"}
     return bool(peers) and len(codes) >= 0.9 * len(others) and "YES" not in codes

@@ -18,7 +18,7 @@ class Spreadsheet(GridFile):
             from python_calamine import CalamineError, CalamineWorkbook
             from python_calamine import SheetVisibleEnum as Shown
         try:
-            with open(self.path, "rb") as file:
+            with open(self.stored.as_file(), "rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
             sheets = book.sheet_names
             if self.options.sheet is not None:
@@ -32,8 +32,7 @@ class Spreadsheet(GridFile):
             rows = sheet.to_python() if sheet.height else []
         except CalamineError as error:
             self.refuse(
-                f"it is not a workbook that can be read ({error}). If it is a zip archive, unpack "
-                "it; else save it again, with no password."
+                f"it is not a workbook that can be read ({error}). Save it again, with no password."
             )
         self.notes.append(f"sheet {shown(sheet.name)}")
         top = sheet.start[0] if sheet.start else 0
@@ -44,6 +43,7 @@ class Spreadsheet(GridFile):
         ]
         self.heading = find_heading(self, self.rows[:200], ())
         self.names = self.heading.names
+        self.drop_unfilled_columns()
         self.fractional = {
             name
             for name, cells in zip(self.names, zip(*rows))

@@ -9,17 +9,24 @@ from naivete.data.prose import is_prose
 from naivete.data.values import filled
 from naivete.errors import InputError, listed
 from naivete.files.column_formats import nameless
+from naivete.files.heading import spare_columns
 from naivete.files.reader import Reader
 from naivete.files.table_top import TARGET_NAMES
 
 _MOST_NUMBERED_CLASSES = 30  # More whole numbers than this are likelier a count or an age.
+_LEAST_FILLED, _ROWS_A_CLASS = 2 / 3, 6  # The second is asked of many different words.
 _YEARS = (1800, 2200)
 _FEW_ROWS = 10  # In so few, one repeat is all that labels can be expected to show.
 
 
 def guess_target(reader: Reader, weight: str | None) -> str:
     """The one column with a label's name; else the last; else the one before a message."""
-    names = [name for name in reader.names if name != weight and reader.kinds.get(name) != "ignore"]
+    if reader.files[0].target in reader.names:
+        return reader.files[0].target or ""
+    unfit = {weight, *spare_columns(reader.names)}
+    names = [
+        name for name in reader.names if name not in unfit and reader.kinds.get(name) != "ignore"
+    ]
     called = [name for name in names if name.strip().lower() in TARGET_NAMES]
     if len(called) == 1:
         return called[0]
@@ -27,8 +34,9 @@ def guess_target(reader: Reader, weight: str | None) -> str:
         reader.want(name, None)
     frame, _ = next(reader.frames())
     candidates = [name for name in names if _looks_like_labels(nameless(frame[name]))]
+    names = [name for name in names if name not in reader.files[0].constants]
     if names and names[-1] in candidates and _is_constant(reader, names[-1]):
-        candidates.pop()
+        candidates.remove(names[-1])
     if not called and len(names) > 1:
         if names[-1] in candidates:
             return names[-1]
@@ -52,13 +60,15 @@ def _is_constant(reader: Reader, name: str) -> bool:
 
 
 def _looks_like_labels(cells: pl.Series) -> bool:
-    """Labels repeat: words twice on average, and numbers, which often repeat by chance, thrice."""
-    cells = cells.drop_nulls()
+    """Labels are seldom blank, and repeat. Numbers, which do so by chance, must repeat more."""
+    n_all, cells = len(cells), cells.drop_nulls()
+    cells = cells.filter(cells.str.strip_chars() != "") if cells.dtype == pl.String else cells
     n_distinct, n_rows = cells.n_unique(), len(cells)
-    if not n_rows or cells.dtype.is_temporal() or cells.dtype.is_nested():
+    if n_rows < _LEAST_FILLED * n_all or cells.dtype.is_temporal() or cells.dtype.is_nested():
         return False
     if not cells.dtype.is_numeric():
-        return n_distinct <= max(2, n_rows / 2) or n_distinct < n_rows < _FEW_ROWS
+        most = max(2, min(n_rows / 2, _MOST_NUMBERED_CLASSES), n_rows / _ROWS_A_CLASS)
+        return n_distinct <= most or n_distinct < n_rows < _FEW_ROWS
     numbers, (first_year, last_year) = cells.cast(pl.Float64), _YEARS
     are_years = bool(numbers.is_between(first_year, last_year).all())
     are_few = n_distinct <= min(_MOST_NUMBERED_CLASSES, max(2, n_rows / 3))

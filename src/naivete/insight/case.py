@@ -10,7 +10,7 @@ from numpy import ndarray
 from naivete.data.table import Table
 from naivete.data.values import filled
 from naivete.errors import printable
-from naivete.insight.text import Document, Grid, percent
+from naivete.insight.text import Document, Grid, percent, signed
 
 _BAR, _MOST_REASONS, _MOST_WORDS = 12, 15, 8
 # A reason's number is written whole from the first of these up to the second. SQL and JavaScript
@@ -84,7 +84,7 @@ def case_text(case: Case, lead: str = "") -> Document:
     def bar(margin: float) -> str:
         return "█" * math.ceil(_BAR * min(1, margin / (longest or 1)) - 0.25) if margin > 0 else ""
 
-    rows = [[text, f"{m:+.2f}", bar(-m).rjust(_BAR), bar(m)] for text, m, _ in lines]
+    rows = [[text, signed(m), bar(-m).rjust(_BAR), bar(m)] for text, m, _ in lines]
     return [
         f"{verdict}, against {rival} at {percent(case.probabilities[case.rival])}.{case.remark}",
         Grid(["reason", "log-odds", f"for {rival}".rjust(_BAR), f"for {chosen}"], rows),

@@ -19,6 +19,7 @@ _CELLS_AT_ONCE = 2**21
 
 class Drift(NamedTuple):
     n_rows: int
+    is_weighted: bool  # Whether the training rows were.
     columns: list[dict[str, Any]]  # With FRAME_COLUMNS, 'blank_in_training' and 'importance'.
 
     @property
@@ -28,11 +29,13 @@ class Drift(NamedTuple):
     def verdict(self) -> str:
         shifted, rows = [own for own in self.ranked if own["shifted"]], counted(self.n_rows, "row")
         if not shifted:
-            return f"In these {rows}, no column has shifted by more than chance."
+            return f"In {rows}, no column has shifted by more than chance."
         return (
-            f"In these {rows}, {len(shifted):,} of {counted(len(self.columns), 'column')} shifted "
+            f"In {rows}, {len(shifted):,} of {counted(len(self.columns), 'column')} shifted "
             f"by more than chance: {listed(own['column'] for own in shifted)}. That is "
             f"{sum(own['importance'] for own in shifted):.0%} of the model's evidence."
+            + " The training rows were weighted and these are not, which alone can shift them."
+            * self.is_weighted
         )
 
     def document(self) -> Document:
@@ -93,6 +96,7 @@ def drift_of(model: Model, tables: Iterable[Table]) -> Drift:
     least_p_value = _FALSE_ALARMS / max(sum(map(len, by_column.values())), 1)  # Bonferroni's.
     return Drift(
         n_rows,
+        model.origin.weight is not None or bool((class_count % 1).any()),
         [
             {
                 "column": schema.columns[column],

@@ -7,7 +7,7 @@ import numpy as np
 from naivete.data.names import position_of
 from naivete.data.table import Name
 from naivete.insight.effects import Effects, effects_of, telling_words
-from naivete.insight.text import MOST_LINES, Document, Grid, count_text, limited
+from naivete.insight.text import MOST_LINES, Document, Grid, count_text, limited, signed
 from naivete.model.model import Model
 from naivete.terms.bag_of_words import BagOfWords
 
@@ -27,6 +27,7 @@ def effect_columns(model: Model, column: Name) -> dict[str, list[Any]]:
             "count": table.counts.ravel().tolist(),
             "rate": table.rates.ravel().tolist(),
             "effect": table.toward(model.tally.class_count).ravel().tolist(),
+            "estimated": [table.is_estimated] * table.counts.size,
         }
         cells = {"of": [table.title] * len(cells["bin"])} | cells if len(tables) > 1 else cells
         for name, values in cells.items():
@@ -71,7 +72,7 @@ def _grid(model: Model, table: Effects, heading: str) -> Grid:
         header += [f"rate of {classes[k]}" for k in shown]
         header += [f"effect on {classes[k]}" for k in shown]
         for line, own_rates, own in zip(lines, rates, effects):
-            line += [*(f"{own_rates[k]:.1%}" for k in shown), *(f"{own[k]:+.2f}" for k in shown)]
+            line += [*(f"{own_rates[k]:.1%}" for k in shown), *(signed(own[k]) for k in shown)]
         return Grid(header, lines)
     for line, own_rates, own in zip(lines, rates, effects):
         commonest = np.argsort(-own_rates, kind="stable")[:_LEADING_CLASSES]

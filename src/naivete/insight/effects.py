@@ -1,6 +1,7 @@
 """What one column does to the score, beside the training rows that it learned that from."""
 
 import calendar
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.columns import ArrayColumn, Column, ListColumn
-from naivete.data.names import position_of
+from naivete.data.names import position_of, positions_of
 from naivete.data.table import ColumnTable, Name
 from naivete.data.values import in_order
 from naivete.errors import InputError, shown
@@ -16,6 +17,7 @@ from naivete.families.smoothing import ratios
 from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT
 from naivete.kernels.tolerances import DRIFT, TINY
 from naivete.model.model import Model
+from naivete.model.settings import EVERY_COLUMN
 from naivete.partitions.bins import ByBin
 from naivete.partitions.rounding import bin_names, coarsened, number_text
 from naivete.terms.bag_of_words import BagOfWords, CommonWords
@@ -28,7 +30,7 @@ _BINS = 10
 _SLICES = 64  # Of a normal density, which stand in for a histogram's bins.
 _DATE_NAMES = {"weekday": ["", *calendar.day_abbr], "month": list(calendar.month_abbr)}
 _SPLIT_BINS = "Counts are estimates where a round edge splits one of the model's finer bins."
-_FITTED = "Counts are estimates, from each class's normal density."
+_FITTED = "Counts are estimates, from the normal density that the model keeps for each class."
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class Effects:
     scores: ndarray  # The column's mean part in such rows. A word's is its evidence when alone.
     unit: str = "rows"  # What the counts are of.
     note: str = ""
+
+    @property
+    def is_estimated(self) -> bool:
+        return self.note in (_SPLIT_BINS, _FITTED)
 
     @property
     def rates(self) -> ndarray:
@@ -74,7 +80,10 @@ class _Feature:
     def __init__(self, model: Model, feature: int) -> None:
         self.schema, self.class_count = model.plan.schema, model.tally.class_count
         self.feature, self.transform = feature, self.schema.source(feature).transform
-        self.own = model.own_term(feature)
+        self.own, bins = model.own_term(feature), model.settings.bins
+        named = list(bins) if isinstance(bins, Mapping) else [] if bins is None else [EVERY_COLUMN]
+        name = self.schema.identity(feature)[0]
+        self.has_fixed_bins = EVERY_COLUMN in named or positions_of([name], named) != [None]
         self.terms = [term for term in model.scorer().terms if feature in term.features]
         self.title = self.schema.title(feature).removesuffix(" (log)")
 
@@ -91,7 +100,11 @@ class _Feature:
         if isinstance(own.partition, ByBin):
             extents = extents_in(own.partition)
             scores = self._scores(ArrayColumn(extents.mean(axis=1)), counts[FIRST_SLOT:])
-            found = self._in_bins(extents, counts[FIRST_SLOT:], scores)
+            (edges,) = own.partition.edges
+            if self.has_fixed_bins:
+                found = Effects(self.title, bin_names(edges), counts[FIRST_SLOT:], scores)
+            else:
+                found = self._in_bins(extents, counts[FIRST_SLOT:], scores)
         else:
             found = self._of_categories(list(own.axes[0]), counts[FIRST_SLOT:], most)
         return self._with_blanks(found, counts[BLANK_SLOT])

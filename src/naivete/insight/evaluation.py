@@ -10,14 +10,14 @@ from numpy import ndarray
 from naivete.data.labels import Labels, as_classes
 from naivete.data.skipped import SkippedCells
 from naivete.data.table import Name, Table
-from naivete.errors import InputError
+from naivete.errors import InputError, listed
 from naivete.insight.evaluation_text import evaluation_document
 from naivete.insight.folds import ByTime, folds_for
 from naivete.insight.metrics import Measures, Scored
 from naivete.insight.plots import plots
 from naivete.insight.slices import Slices
 from naivete.insight.text import Shown
-from naivete.model.decisions import Rule, prior_of
+from naivete.model.decisions import Rule, prior_of, rarest
 from naivete.model.model import Model
 from naivete.model.scorer import Scorer
 from naivete.model.settings import Settings
@@ -116,9 +116,18 @@ def _empty(
 
 
 def evaluate_model(model: Model, source: Batched, by: Name | None = None) -> Evaluation:
-    classes = _few_enough(model.tally.classes_with(_classes_and_rows(source)[0]))
+    found, known = _classes_and_rows(source)[0], model.tally.classes
+    if known and set(found).isdisjoint(known):
+        raise InputError(
+            f"None of these rows' labels, {listed(found)}, is a class of the model: "
+            f"{listed(known)}. "
+            "Write them as in training, or name another target."
+        )
+    classes = _few_enough(model.tally.classes_with(found))
     method = "The saved model on these rows (too kind, if it was trained on some of them)"
     evaluation = _empty(source, classes, Rule.of(model.settings, classes), method, by)
+    if len(known) == len(classes) == 2:  # So that one month can be compared with the next.
+        evaluation.measures.rarer_class = rarest(model.tally.class_count)
     skipped, n_rows = SkippedCells(), 0
     for table, labels in source.batches():
         evaluation.add(model, table, labels, labels.codes >= 0, skipped)

@@ -55,8 +55,8 @@ def never_predicted_sentence(facts: dict[str, Any]) -> str:
     return (
         f"The model never predicts {listed(own['label'] for own in missed)}. To find such rows, "
         f"lower "
-        f"the cut-off: try --cutoff {first['label']}={first['rows'] / facts['rows']:.2g}, which is "
-        "that class's rate."
+        f"the cut-off: try --cutoff "
+        f"{first['label']}={min(first['rows'] / facts['rows'], 0.25):.2g}."
     )
 
 

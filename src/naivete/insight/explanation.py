@@ -63,7 +63,7 @@ class Explanation:
             column: list(scorer.evidence_by_member(term, table.quietly(), self._is_out))
             for column, term in self._texts.items()
         }
-        self._typical, self._asked = attribution.typical, table.asked
+        self._typical = attribution.typical
 
     # By term.
 
@@ -162,7 +162,9 @@ class Explanation:
         )
         parts, reasons = parts.copy(), []
         for column in self._texts:
-            if self._asked is None or column in self._asked:
+            if not self._text_evidence[column][0][rows].any():  # It has no known word.
+                base, parts[0, column] = base + parts[0, column], 0
+            else:
                 parts[0, column] += self._typical[column]
                 base = base - self._typical[column]
         (margins,) = contest.margins(parts)

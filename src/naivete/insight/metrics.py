@@ -47,6 +47,7 @@ class Measures:
     ) -> None:
         self.classes, self.rule, self._whole = classes, rule, whole
         self._most_kept = most_kept or _KEPT_SCORES
+        self.rarer_class: int | None = None  # Of two, in training. Else these rows say which it is.
         self.confusion = np.zeros((len(classes), len(classes)))  # True x predicted.
         self.calibration = np.zeros((3, CALIBRATION_BINS))  # Weight, stated and observed.
         self._loss = self._squared_loss = self._squared_weight = 0.0
@@ -88,7 +89,9 @@ class Measures:
             return self._whole.class_of_interest
         if self.rule.cutoff is not None:
             return self.rule.cutoff.k
-        return rarest(self.confusion.sum(axis=1)) if len(self.classes) == 2 else None
+        if self.rarer_class is None and len(self.classes) == 2:
+            return rarest(self.confusion.sum(axis=1))
+        return self.rarer_class
 
     @cached_property
     def curves(self) -> dict[int, Curve]:

@@ -68,7 +68,7 @@ def _checked_terms(model: Model) -> list[Lookup]:
             raise InputError(
                 f"Column {shown(schema.columns[column])} is {schema.kinds[column]}, and has no "
                 f"bins. "
-                "Train with bins=8 (--bins 8), and ignore any text or counts."
+                "Train with bins=8 (--bins 8), declare no kind for it, and ignore any text."
             )
         if term.zeros is not None:
             raise InputError("Without smoothing, points can be infinite. Train with alpha above 0.")

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.names import position_of
+from naivete.data.names import position_of, positions_of
 from naivete.data.table import Name, Table
 from naivete.data.values import filled, in_order
+from naivete.errors import InputError
 from naivete.insight.effects import BLANK, category_name
 from naivete.partitions.rounding import bin_names, round_quantiles
 from naivete.training.source import Batched
@@ -24,6 +25,12 @@ class Slices:
 
     def __init__(self, source: Batched, column: Name) -> None:
         names = source.first().names
+        if not isinstance(column, str | int) or positions_of([column], [source.origin.target]) == [
+            0
+        ]:
+            raise InputError(
+                "by must be the name or the number of one column of X, other than the target."
+            )
         self.position = position_of(column, names, "column to slice by")
         self.column, self.edges = names[self.position], None
         counts, are_numbers = Counter[Any](), True

@@ -53,6 +53,10 @@ def shortened(texts: Sequence[str], most: int) -> list[str]:
     return [found[text] for text in texts]
 
 
+def signed(size: float) -> str:
+    return f"{round(size, 2) + 0.0:+.2f}"
+
+
 def count_text(count: float) -> str:
     """Weights and estimates need not be whole."""
     return f"{count:,.0f}" if count >= 10 or count == round(count) else f"{count:.2g}"

@@ -13,6 +13,7 @@ from naivete.errors import InputError, shown
 from naivete.model.attribution import Attribution
 from naivete.model.decisions import Rule
 from naivete.model.model import Model
+from naivete.model.origin import Origin
 from naivete.terms.bag_of_words import BagOfWords
 from naivete.terms.base import Term
 from naivete.terms.lookup import Lookup
@@ -30,6 +31,7 @@ class Formula:
     """
 
     schema: Schema
+    origin: Origin
     classes: Sequence[Any]
     log_prior: ndarray
     offset: Offset | None
@@ -44,6 +46,7 @@ class Formula:
             scorer, terms = model.scorer(), model.terms()
             return cls(
                 schema=model.plan.schema,
+                origin=model.origin,
                 classes=scorer.classes,
                 log_prior=np.maximum(scorer.log_prior, NEVER),
                 offset=scorer.offset,

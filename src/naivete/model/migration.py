@@ -21,7 +21,7 @@ def from_format_1(state: State) -> State:
     ]
     return {
         "settings": state["settings"],
-        "origin": origin | {"styles": styles},
+        "origin": origin | {"styles": styles, "storage": {}, "is_from_text": False},
         "plan": {
             "schema": {
                 "columns": plan["columns"],

@@ -6,6 +6,7 @@ from typing import Any
 from naivete.errors import InputError, counted, warn
 from naivete.kernels.threads import thread_count
 from naivete.model.model import Model
+from naivete.model.origin import Origin
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
 from naivete.model.tally import Tally
@@ -13,6 +14,7 @@ from naivete.statistics.base import remainder
 from naivete.training.counting import SourceCounter
 from naivete.training.planning import choose_plan
 from naivete.training.source import Batched, Source
+from naivete.training.storage import storage_of
 
 
 def train(
@@ -35,7 +37,7 @@ def train(
         plan = replace(
             plan, tuning=replace(plan.tuning, total_count=float(tally.class_count.sum()))
         )
-    model = Model(plan, tally, settings, source.origin)
+    model = Model(plan, tally, settings, _origin(source, plan))
     model.check_decisions(tally.classes, tally.class_count, closed)
     model.name_priors()
     return model
@@ -45,10 +47,15 @@ def start(source: Source, settings: Settings, classes: tuple[Any, ...] = ()) -> 
     """A model that begins with its first rows, and so is plain."""
     counter = SourceCounter(source, thread_count(settings.n_jobs))
     plan = choose_plan(source, settings, growing=True, counter=counter)
-    model = Model(plan, Tally.empty(plan.families), settings, source.origin)
+    model = Model(plan, Tally.empty(plan.families), settings, _origin(source, plan))
     update(model, source, classes)
     model.name_priors()
     return model
+
+
+def _origin(source: Source, plan: Plan) -> Origin:
+    storage = storage_of(plan.schema, source.first()) | source.origin.storage
+    return replace(source.origin, storage=storage)
 
 
 def update(model: Model, source: Source, classes: tuple[Any, ...] = ()) -> None:

@@ -53,14 +53,14 @@ function exactKey(value) {
 
 /** Equal for values that differ only in case, width, outer spaces, or as 1, 1.0 and "1" do. */
 function foldedKey(value) {
-  if (typeof value === "number") return exactKey(value);
+  if (typeof value === "number") return exactKey(Number.isInteger(value) || Math.abs(value) >= 2 ** 24 ? value : Math.fround(value));
   const narrow = String(value)
     .normalize("NFC")
     .replace(/[\uff01-\uff5e]/g, (c) => String.fromCharCode(c.charCodeAt(0) - 0xfee0));
   const word = caseFolded(stripped(narrow.replaceAll("\xa0", " ")));
   const [, whole, fraction] = /^(-?(?:0|[1-9]\d*))(?:\.(\d*))?$/.exec(word) ?? [];
   if (whole === undefined || word.length >= 40) return exactKey(word);
-  return /[1-9]/.test(fraction ?? "") ? exactKey(Number(word)) : `number ${BigInt(whole)}`;
+  return /[1-9]/.test(fraction ?? "") ? foldedKey(Number(word)) : `number ${BigInt(whole)}`;
 }
 
 /** Finds a value's place among those values, or -1: as it is spelled, or else but for its spelling. */

@@ -32,19 +32,15 @@ class _Query:
     def __init__(self, formula: Formula, dialect: Dialect) -> None:
         self.formula, self.dialect, self.number = formula, dialect, dialect.number
         self.classes, self.steps = range(len(formula.classes)), Steps(dialect)
-        self.cells, self.terms = (
-            CellReader(formula, dialect),
-            TermWriter(self.steps, len(self.classes)),
-        )
 
     def text(self, table: str, keep: Sequence[str], n_reasons: int, toward: Any) -> str:
         formula, dialect = self.formula, self.dialect
-        reasons = ReasonWriter(formula, self.cells, self.terms) if n_reasons else None
-        self.steps.add(
-            **{f"k{at}": f"src.{dialect.identifier(name)}" for at, name in enumerate(keep)},
-            **{f"x{feature}": self.cells.feature(feature) for feature in formula.features},
-            **(reasons.from_source() if reasons else {}),
-        )
+        if dialect.name == "postgres":
+            dialect.check_distinct([*keep, *probability_names(formula.classes)], "output columns")
+        kept = {f"k{at}": f"src.{dialect.identifier(name)}" for at, name in enumerate(keep)}
+        CellReader(formula, self.steps, table).add_steps(kept)
+        self.terms = TermWriter(self.steps, formula)
+        reasons = ReasonWriter(formula, self.terms) if n_reasons else None
         self._add_evidence()
         self._add_scores()
         self._add_decision()

@@ -7,9 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.categories import Categories
-from naivete.data.kinds import Cells
 from naivete.data.names import position_of
-from naivete.export.sql.cells import CellReader
 from naivete.export.sql.steps import case, dot, summed
 from naivete.export.sql.terms import TermWriter
 from naivete.insight.case import WHOLE_BELOW, WHOLE_FROM, value_text
@@ -25,22 +23,20 @@ _CERTAIN = 1e290  # The size of a reason that rules a class out, since SQL has n
 
 
 class ReasonWriter:
-    """It goes on from `query`'s steps. By column, w is the value as text and m the margin."""
+    """It goes on from `query`'s steps. By column, m is the margin."""
 
-    def __init__(self, formula: Formula, cells: CellReader, terms: TermWriter) -> None:
-        self.formula, self.schema, self.cells, self.terms = formula, formula.schema, cells, terms
+    def __init__(self, formula: Formula, terms: TermWriter) -> None:
+        self.formula, self.schema, self.terms = formula, formula.schema, terms
         self.steps, self.dialect, self.number = terms.steps, terms.dialect, terms.number
         self.columns = sorted(self.schema.columns_of(formula.features))
         self.classes = terms.classes
 
-    def from_source(self) -> dict[str, str]:
-        return {f"w{column}": self._as_text(column) for column in self.columns}
-
     def _as_text(self, column: int) -> str:
-        cell, cells = self.cells.written(column), self.schema.cells_of(column)
-        if cells is not Cells.NUMBERS:
-            return f"NULLIF(TRIM(CAST({cell} AS TEXT)), '')"
-        x = self.dialect.as_number(cell)
+        if self.schema.kinds[column] == "date":
+            return f"REPLACE(SUBSTR(n{column}, 1, 19), 'T', ' ')"
+        if column in self.formula.categories:
+            return f"w{column}"
+        x = f"n{column}"
         is_whole = (
             f"ABS({x}) >= {self.number(WHOLE_FROM)} AND ABS({x}) < {self.number(WHOLE_BELOW)}"
         )
@@ -69,7 +65,7 @@ class ReasonWriter:
 
     def _named(self, column: int) -> str:
         """A category is spelled as in training."""
-        value = f"COALESCE(w{column}, 'blank')"
+        value = f"COALESCE({self._as_text(column)}, 'blank')"
         if column in self.formula.categories:
             known = Categories(dict.fromkeys(self.formula.categories[column]))
             slots = {BLANK_SLOT: None} | {slot: own for own, slot in known.slots.items()}

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.values import FLAGS
+from naivete.export.sql import categories
 from naivete.export.sql.steps import Steps, StepsAlgebra, case, dot, summed
 from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
+from naivete.model.formula import Formula
 from naivete.terms.linear import Linear
 from naivete.terms.lookup import Lookup
 from naivete.terms.normal import Normal
@@ -20,9 +21,20 @@ _SPELLED_OUT = 12  # Slots that still read well as a CASE.
 class TermWriter:
     """Call `add_shared` before the step that uses what it wrote."""
 
-    def __init__(self, steps: Steps, n_classes: int) -> None:
+    def __init__(self, steps: Steps, formula: Formula) -> None:
         self.steps, self.dialect, self.number = steps, steps.dialect, steps.dialect.number
-        self.classes = range(n_classes)
+        self.formula, self.classes = formula, range(len(formula.classes))
+        named = {
+            feature: own
+            for feature, own in formula.categories.items()
+            if feature in formula.features and feature < len(formula.schema.columns)
+        }
+        names = steps.add_each(
+            sql
+            for f, own in named.items()
+            for sql in categories.readings(self.dialect, f"x{f}", own)
+        )
+        self._readings = dict(zip(named, zip(names[::2], names[1::2])))
         self._shared: dict[str, str] = {}  # Slots and clipped values, by their SQL.
         self._n_added = 0
         self.scaled: dict[StudentT, list[str]] = {}
@@ -36,23 +48,21 @@ class TermWriter:
         return self._shared.setdefault(sql, f"v{len(self._shared)}")
 
     def slot(self, feature: int, axis: Any) -> str:
-        x, literal = f"x{feature}", self.dialect.literal
+        x = f"x{feature}"
         if isinstance(axis, ndarray):
             tests = [f"{x} < {self.dialect.edge(edge)}" for edge in axis.tolist()]
-            other = str(FIRST_SLOT + len(axis))
+        elif feature >= len(self.formula.schema.columns):  # A part of a date.
+            tests = [f"{x} = {int(value)}" for value in axis]
         else:
-            # As in Python: as spelled, or else but for letter case and outer spaces.
-            text = f"CAST({x} AS TEXT)"
-            tests = [f"{x if isinstance(v, int | float) else text} = {literal(v)}" for v in axis]
-            loose = axis.text_spellings()
-            # DuckDB loads a column of Yes and No as booleans.
-            loose = {str(bool(FLAGS[k])).lower(): loose[k] for k in loose if k in FLAGS} | loose
-            cases = ((literal(key), str(slot)) for key, slot in (loose | {"": BLANK_SLOT}).items())
-            other = case(f"LOWER(TRIM({text}))", cases, str(UNSEEN_SLOT))
+            word, number = self._readings[feature]
+            return self.shared(
+                categories.slot_of(self.dialect, axis, f"c{feature}", x, word, number)
+            )
         cases = (
             (test, str(slot)) for slot, test in enumerate([f"{x} IS NULL", *tests], BLANK_SLOT)
         )
-        return self.shared(case("", cases, other))
+        other = FIRST_SLOT + len(axis) if isinstance(axis, ndarray) else UNSEEN_SLOT
+        return self.shared(case("", cases, str(other)))
 
     def index(self, term: Lookup) -> str:
         """Of the row's entry in `evidence_by_slot`, flattened."""

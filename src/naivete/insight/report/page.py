@@ -13,6 +13,7 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from naivete.errors import counted
 from naivete.insight import drift as drifting
 from naivete.insight.effect_tables import words_by_class
 from naivete.insight.evaluation import Evaluation
@@ -64,7 +65,7 @@ def report(
         rule = rule_sentence(measures.rule, measures.classes, measures.class_of_interest)
     folder = files(__package__)
     templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    templates.filters |= {"percent": percent, "count": count_text}
+    templates.filters |= {"percent": percent, "count": count_text, "counted": counted}
     return templates.from_string(folder.joinpath("page.html").read_text("utf-8")).render(
         summary=summary,
         rule=rule,
