@@ -343,6 +343,11 @@ def _add_model_options(command: Any) -> None:
         metavar="N | COL=EDGE,...",
         help="at most N round bins for each column of numbers, or one column's edges (repeatable)",
     )
+    group.add_argument(
+        "--half-life",
+        metavar="N | auto",
+        help="let old rows fade, to half in N rows; auto weighs several half-lives",
+    )
     group.add_argument("--alpha", type=float, metavar="A", help="smoothing (default: 1)")
     group.add_argument(
         "--seed", type=int, metavar="N", help="for the tuning sample and the folds (default: 0)"

@@ -23,7 +23,18 @@ from naivete.insight.text import Document, as_text, limited
 from naivete.model.file import load_model
 from naivete.model.model import Model
 
-_MODEL_OPTIONS = ("plain", "textbook", "like", "kind", "pairs", "monotone", "bins", "alpha", "time")
+_MODEL_OPTIONS = (
+    "plain",
+    "textbook",
+    "like",
+    "kind",
+    "pairs",
+    "monotone",
+    "bins",
+    "half_life",
+    "alpha",
+    "time",
+)
 _SCALE = {"points": 600.0, "odds": 50.0, "pdo": 20.0}
 _FEW_COLUMNS = 12
 
@@ -73,8 +84,9 @@ def evaluate(arguments: Namespace) -> None:
     time, by = arguments.time, arguments.by
     if arguments.model:
         if given := [name for name in _MODEL_OPTIONS if getattr(arguments, name)]:
+            option = given[0].replace("_", "-")
             raise InputError(
-                f"--model measures the model as it was trained, so it takes no --{given[0]}."
+                f"--model measures the model as it was trained, so it takes no --{option}."
             )
         model = deciding_model(arguments)
         source = labelled_files(arguments, model, also=[by])

@@ -43,7 +43,7 @@ def update(arguments: Namespace) -> None:
 
 
 def merge(arguments: Namespace) -> None:
-    model = reduce(Model.merged, map(load_model, arguments.models))
+    model = reduce(lambda sum_, model: sum_.merged(model), map(load_model, arguments.models))
     save_model(model, arguments.output)
     _say_saved(model, arguments.output)
 
@@ -53,4 +53,4 @@ def _say_saved(model: Model, path: str) -> None:
         counted(model.tally.class_count.sum(), "row"),
         counted(len(model.tally.classes), "class"),
     )
-    say(f"Saved {shown(path)}: {rows}, {classes}. {model.plan.description()}")
+    say(f"Saved {shown(path)}: {rows}, {classes}. {model.description()}")

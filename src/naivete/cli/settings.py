@@ -14,7 +14,6 @@ from naivete.files.options import Options
 from naivete.files.sources import Files, files_for, training_files
 from naivete.model.file import load_model
 from naivete.model.model import Model
-from naivete.model.plan import Plan
 from naivete.model.settings import EVERY_COLUMN, TEXTBOOK, Settings
 
 _MOST_REASONS = 100
@@ -35,12 +34,13 @@ def labelled_files(arguments: Namespace, model: Model, also: Sequence[str | None
 
 def training_job(
     arguments: Namespace, also: Sequence[str | None] = ()
-) -> tuple[Files, Settings, Plan | None]:
-    """The data, the settings, and the plan to reuse if there is one.
+) -> tuple[Files, Settings, Model | None]:
+    """The data, the settings, and the model whose plan to reuse if there is one.
 
     The columns in `also` are read even if they are no evidence.
     """
     given = {"pairs": arguments.pairs, "alpha": arguments.alpha, "random_state": arguments.seed}
+    given["half_life"] = _half_life(arguments.half_life)
     kinds = dict(_split("--kind", "COL=KIND", entry) for entry in arguments.kind)
     given["columns"] = {name: kind.lower() for name, kind in kinds.items()} or None
     given["monotone"] = (
@@ -48,14 +48,15 @@ def training_job(
     )
     given["bins"] = dict(map(_bins, arguments.bins)) or None
     given = {name: value for name, value in given.items() if value is not None}
+    like: Model | None
     if arguments.like:
         if given.keys() - {"random_state"}:
             raise InputError(
                 "--like reuses a whole plan, so it takes no --kind, --pairs, --monotone, "
-                "--bins or --alpha."
+                "--bins, --half-life or --alpha."
             )
         like = load_model(arguments.like)
-        source, settings, plan = labelled_files(arguments, like, also), like.settings, like.plan
+        source, settings = labelled_files(arguments, like, also), like.settings
     else:
         settings = Settings(
             **(TEXTBOOK if arguments.textbook else {"tune": not arguments.plain}) | given
@@ -67,8 +68,8 @@ def training_job(
             if kind != "ignore" or positions_of([name], also) == [None]
         }
         source = training_files(arguments.data, options, read, arguments.target, arguments.weight)
-        source.reader.on_progress, plan = progress, None
-    return source, with_decisions(arguments, settings, lambda: _classes_in(source)), plan
+        source.reader.on_progress, like = progress, None
+    return source, with_decisions(arguments, settings, lambda: _classes_in(source)), like
 
 
 def with_decisions(
@@ -119,6 +120,13 @@ def _split(option: str, form: str, entry: str) -> tuple[str, str]:
     if not sign:
         raise InputError(f"{option} takes {form}, not {shown(entry)}.")
     return key, value.strip()
+
+
+def _half_life(written: str | None) -> float | str | None:
+    try:
+        return None if written is None else float(written)
+    except ValueError:
+        return str(written).lower()  # The settings refuse any word but auto.
 
 
 def _bins(entry: str) -> tuple[str, int | list[float]]:

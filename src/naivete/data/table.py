@@ -20,6 +20,7 @@ from naivete.kernels.tiles import DTYPE_CODES
 from naivete.kernels.tolerances import LARGEST
 
 NEGATIVE = "but such a column cannot be negative. Correct it, or use another kind"
+_PLAIN_NUMBERS = {float, int, np.float64, type(None)}
 
 Name = Hashable
 Positions = range | tuple[int, ...]
@@ -85,6 +86,10 @@ class Table(ABC):
     def dense(self, positions: Positions) -> Dense:
         numbers = self.numbers(positions)
         return numbers if isinstance(numbers, Dense) else Dense.of_matrix(numbers.matrix())
+
+    def matrix_of(self, positions: Positions) -> ndarray:
+        """Those columns as float64, rows x columns in C order."""
+        return np.ascontiguousarray(self.dense(positions).matrix())
 
     def numbers_in(self, position: int, flags: bool = False) -> ndarray:
         column = self.column(position)
@@ -296,17 +301,28 @@ class RowTable(Table):
         """One row has no parts."""
 
     def numbers(self, positions: Positions, flags: bool = False) -> Dense | Sparse:
+        matrix = self._matrix(positions, flags)
+        return super().numbers(positions, flags) if matrix is None else Dense.of_matrix(matrix)
+
+    def matrix_of(self, positions: Positions) -> ndarray:
+        matrix = self._matrix(positions, False)
+        return super().matrix_of(positions) if matrix is None else matrix
+
+    def _matrix(self, positions: Positions, flags: bool) -> ndarray | None:
+        """None if some cell needs the general way, with its messages."""
         cells = self.cells
-        if len(positions) != len(cells) or type(positions) is not range:
+        if type(positions) is range:
+            cells = cells[positions.start : positions.stop]
+        else:
             cells = [cells[position] for position in positions]
-        if not {float, int, np.float64, type(None)}.issuperset(map(type, cells)):
+        if not _PLAIN_NUMBERS.issuperset(map(type, cells)):
             cells = [as_number(plain(cell), flags) for cell in cells]
             if None in cells:
-                return super().numbers(positions, flags)
+                return None
         try:
-            return Dense.of_matrix(np.array([cells], np.float64))
+            return np.array([cells], np.float64)
         except OverflowError:
-            return super().numbers(positions, flags)
+            return None
 
     def slots(self, positions: Positions, locators: Sequence[Locator]) -> ndarray:
         try:

@@ -1,7 +1,5 @@
 """The forms that NaiveBayes answers in. They are functions, so that workers can be sent them."""
 
-from typing import Any
-
 import numpy as np
 from numpy import ndarray
 
@@ -27,11 +25,3 @@ def joint(plan: Plan, scorer: Scorer, rows: Table) -> ndarray:
 
 def labels(scorer: Scorer, rows: Table) -> ndarray:
     return scorer.labels.take(scorer.decisions(rows))
-
-
-def label_of_one(scorer: Scorer, row: Table) -> Any:
-    return scorer.classes[scorer.decisions(row)[0]]
-
-
-def probabilities_of_one(scorer: Scorer, row: Table) -> dict[Any, float]:
-    return dict(zip(scorer.classes, scorer.probabilities(row)[0].tolist()))

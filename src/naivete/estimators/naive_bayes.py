@@ -33,7 +33,6 @@ from naivete.insight.summary import Summary, column_table, summarise
 from naivete.model.encoding import fields_of
 from naivete.model.file import Path, load_model, save_model
 from naivete.model.model import Model
-from naivete.model.plan import Plan
 from naivete.model.scorer import Scorer
 from naivete.model.settings import TEXTBOOK, Settings
 from naivete.training import fit as training
@@ -43,15 +42,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _LIVE_PARAMETERS = ("priors", "costs", "cutoff", "n_jobs")  # A change to these needs no new fit.
-_PLAN_PARAMETERS = (
-    "tune",
-    "columns",
-    "pairs",
-    "monotone",
-    "bins",
-    "alpha",
-    "ddof",
-)  # Part of a plan.
+# These are part of a plan.
+_PLAN_PARAMETERS = ("tune", "columns", "pairs", "monotone", "bins", "half_life", "alpha", "ddof")
 _STARTING = threading.Lock()  # Two threads may both bring a model its first row.
 
 
@@ -61,7 +53,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     tune : bool, default=True
-        Learn bins, weights and column pairs from a sample. False gives the plain model.
+        Learn bins, weights and column pairs from a sample. A model that starts from
+        `partial_fit` or `learn_one` learns bins and weights as it goes. False gives the plain
+        model.
     columns : dict or str, optional
         Kinds for some columns, as {column: kind}, or one kind for all. docs/tables.md lists
         them, and so does the error for an unknown one.
@@ -79,6 +73,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     bins : int or dict, optional
         At most so many bins, with round edges, for each column of numbers. A dict gives some
         columns a count or a list of edges, and "*" stands for the rest.
+    half_life : float or "auto", optional
+        Let old rows fade: a row counts half as much after so many more. "auto" weighs several.
     alpha : float, default=1.0
         Laplace smoothing. In a tuned model it scales the smoothing that tuning uses.
     ddof : float, default=0
@@ -106,7 +102,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     """
 
     _model: Model
-    _like: Plan  # Set by blank().
+    _like: Model  # Set by blank(): a model without rows, whose plan `fit` keeps.
     _applied: tuple[Any, ...]  # The very objects that _LIVE_PARAMETERS were when last applied.
 
     def __init__(  # noqa: PLR0913  scikit-learn wants every parameter by name.
@@ -120,6 +116,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         pairs: int | None = None,
         monotone: Mapping[Name, Any] | None = None,
         bins: int | Mapping[Name, Any] | None = None,
+        half_life: float | str | None = None,
         alpha: float = 1.0,
         ddof: float = 0,
         n_jobs: int | None = None,
@@ -133,6 +130,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         self.pairs = pairs
         self.monotone = monotone
         self.bins = bins
+        self.half_life = half_life
         self.alpha = alpha
         self.ddof = ddof
         self.n_jobs = n_jobs
@@ -155,7 +153,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def partial_fit(
         self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
     ) -> Self:
-        """Learn more rows under the same plan. `classes` may list labels that are yet to come."""
+        """Learn more rows. `classes` may list labels that are yet to come."""
         declared = () if classes is None else _declared(classes)
         if not hasattr(self, "_model"):
             with _STARTING:
@@ -200,7 +198,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def blank(self) -> Self:
         """A model with this plan and no rows. Its `fit` keeps the plan, so such models merge."""
         blank = self._around(self._fitted.blank())
-        blank._like = self._fitted.plan
+        blank._like = self._fitted.blank()
         return blank
 
     def predict(self, X: Any) -> ndarray:
@@ -223,15 +221,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """A label, from whichever columns the row names; None before anything is learned."""
         if not self._has_learned():
             return None
-        return self._fitted.answer_one(row, answers.label_of_one)
+        return self._fitted.label_of_one(row)
 
     def predict_proba_one(self, row: Any) -> dict[Any, float]:
         """{label: probability}, from whichever columns the row names; empty before any learning."""
-        return (
-            self._fitted.answer_one(row, answers.probabilities_of_one)
-            if self._has_learned()
-            else {}
-        )
+        return self._fitted.probabilities_of_one(row) if self._has_learned() else {}
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, on the rows that have a label."""
@@ -330,11 +324,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> ndarray:
-        return label_array(self._fitted.tally.classes)
+        return label_array(self._fitted.classes)
 
     @property
     def class_count_(self) -> ndarray:
-        return self._fitted.tally.class_count.copy()
+        return self._fitted.class_count.copy()
 
     @property
     def class_prior_(self) -> ndarray:
@@ -342,7 +336,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def kinds_(self) -> dict[Name, str]:
-        schema = self._fitted.plan.schema
+        schema = self._fitted.schema
         return dict(zip(schema.columns, schema.kinds))
 
     @property
@@ -352,13 +346,13 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._fitted.plan.schema.columns)
+        return len(self._fitted.schema.columns)
 
     @property
     def feature_names_in_(self) -> ndarray:
         if "_feature_names" in vars(self):
             return self._feature_names
-        columns = self._fitted.plan.schema.columns
+        columns = self._fitted.schema.columns
         if not all(isinstance(name, str) for name in columns):
             raise AttributeError("The training columns had no names.")
         return np.array(columns, dtype=object)
@@ -403,7 +397,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
                 )
 
     def _has_learned(self) -> bool:
-        return hasattr(self, "_model") and any(self._model.tally.class_count)
+        return hasattr(self, "_model") and self._model.has_learned
 
     def _settings(self) -> Settings:
         return Settings(

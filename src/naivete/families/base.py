@@ -56,6 +56,7 @@ class Family(ABC, Generic[S]):
 
     name: ClassVar[str]  # In model files, and in `data.kinds`.
     reads_blanks: ClassVar[bool] = False  # Whether a blank cell can be evidence.
+    shares_one_weight: ClassVar[bool] = False  # Whether its features are evidence only together.
 
     features: Positions
     # One for each of `estimates`. None in a plain model, where everything has weight 1.
@@ -99,9 +100,9 @@ class Family(ABC, Generic[S]):
 
     def candidate(self, rows: "TuningRows") -> "Candidate":
         """What tuning may make of this plain family."""
-        from naivete.families.candidate import Candidate  # It imports this module.
+        from naivete.families.candidate import Candidate, at_weight_one  # It imports this module.
 
-        return Candidate.at_weight_one(self.guarded(rows.table), rows)
+        return Candidate(at_weight_one(self.guarded(rows.table)), rows)
 
     def guarded(self, sample: Table) -> Self:
         """In a form in which no value far outside the sample's can decide a row alone."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -61,11 +61,6 @@ class Candidate:
     def __init__(self, family: Family[Any], rows: TuningRows) -> None:
         self.family, self.rows = family, rows
 
-    @classmethod
-    def at_weight_one(cls, family: Family[Any], rows: TuningRows) -> Self:
-        n_weights = 1 if len(family.features) > _MOST_WEIGHTS else len(family.features)
-        return cls(replace(family, weights=np.ones(n_weights)), rows)
-
     def is_too_sparse(self, statistics: Any) -> bool:
         """Whether the sample leaves most counts too small, so that the whole source must judge."""
         return False
@@ -100,6 +95,12 @@ class Candidate:
     def measurements(self, feature: int) -> ndarray | None:
         """The feature's values in the sample, if it may share a covariance with others."""
         return None
+
+
+def at_weight_one(family: Family[Any]) -> Family[Any]:
+    """With a weight for each feature, or with one for them all."""
+    is_shared = family.shares_one_weight or len(family.features) > _MOST_WEIGHTS
+    return replace(family, weights=np.ones(1 if is_shared else len(family.features)))
 
 
 def cross_validate(

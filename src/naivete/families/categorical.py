@@ -154,12 +154,18 @@ def count_categories(
 ) -> CategoryCounts:
     """Unless the counts would not fit in memory."""
     if partition.starts[-1] * len(labels.classes) > MOST_COUNTS:
-        widest = partition.features[int(np.diff(partition.starts).argmax())]
+        check_table_size(table, partition.features, np.diff(partition.starts) * len(labels.classes))
+    return CategoryCounts.of(partition, cells, labels)
+
+
+def check_table_size(table: Table, features: Positions, n_counts: ndarray) -> None:
+    """`n_counts` is by feature."""
+    if n_counts.sum() > MOST_COUNTS:
+        widest = features[int(n_counts.argmax())]
         raise InputError(
             f"Column {shown(table.names[widest])} has too many categories: with the classes "
             f"they need over {MOST_COUNTS:,} counts, the limit. Ignore it or group its values."
         )
-    return CategoryCounts.of(partition, cells, labels)
 
 
 def _is_category(counts: CategoryCounts) -> ndarray:

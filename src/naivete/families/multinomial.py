@@ -1,6 +1,6 @@
 """Counts that share out one total across several columns, such as the words of a document."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy import ndarray
 from naivete.data.labels import Labels
 from naivete.data.table import Positions, Table
 from naivete.families.base import Description, Family, Smoothing, check_amounts
-from naivete.families.candidate import Candidate, TuningRows
+from naivete.families.candidate import Candidate, TuningRows, at_weight_one
 from naivete.families.smoothing import LogProbabilities, laplace, ratios
 from naivete.kernels.tolerances import TINY
 from naivete.statistics.sums import COUNTS, Totals
@@ -21,6 +21,7 @@ class Multinomial(Family[Totals]):
     """Each column adds x log (n(j, c) + alpha) / (n(c) + alpha V) (McCallum and Nigam, 1998)."""
 
     name = "multinomial"
+    shares_one_weight = True  # The columns make one distribution.
     alpha: Any = 1.0  # For all features, or for each.
 
     @classmethod
@@ -62,8 +63,7 @@ class Multinomial(Family[Totals]):
         }
 
     def candidate(self, rows: TuningRows) -> Candidate:
-        """The columns make one distribution, so they share one weight."""
-        return _MultinomialCandidate(replace(self, weights=np.ones(1)), rows)
+        return _MultinomialCandidate(at_weight_one(self), rows)
 
     def check(self) -> None:
         super().check()

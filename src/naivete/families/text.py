@@ -16,11 +16,10 @@ from naivete.families.candidate import Candidate, HeldOut, TuningRows
 from naivete.families.smoothing import ratios
 from naivete.kernels.text import COMPLEMENT, MULTINOMIAL, Formula
 from naivete.statistics.word_table import WordTable
-from naivete.statistics.words import LabelledTexts, WordCounts
+from naivete.statistics.words import WORDS_IN, LabelledTexts, WordCounts
 from naivete.terms.bag_of_words import SHOWN_WORDS, BagOfWords, word_formula
 
 _FORMS = {"multinomial": MULTINOMIAL, "complement": COMPLEMENT}
-_LONGEST_NGRAM = 2
 # Vocabularies are slow to add up, so chunks should be few. A text costs about 200 numbers' time.
 _WORKLOAD = Workload(fixed_size=2**19, extra_cells=200)
 
@@ -31,7 +30,7 @@ class Text(Family[WordCounts]):
 
     name = "text"
     alpha: float = 1.0
-    ngrams: int = 1  # The longest run of words that is counted. Each length has its own table.
+    units: tuple[str, ...] = ("words",)  # What is counted, each in a table of its own.
     binary: bool = False  # Whether a word counts only once in each text.
     # Each table's estimates: a form of `kernels.text`, and its smoothing as a multiple of alpha.
     forms: tuple[tuple[str, float], ...] = (("multinomial", 1.0),)
@@ -47,10 +46,10 @@ class Text(Family[WordCounts]):
 
     @property
     def estimates(self) -> Sequence[tuple[int, ...]]:
-        return [tuple(self.features)] * (self.ngrams * len(self.forms))
+        return [tuple(self.features)] * (len(self.units) * len(self.forms))
 
     def empty(self, n_classes: int) -> WordCounts:
-        return WordCounts([WordTable(n_classes) for _ in range(self.ngrams)], self.binary)
+        return WordCounts([WordTable(n_classes) for _ in self.units], self.units, self.binary)
 
     def count(self, table: Table, labels: Labels) -> WordCounts:
         counts = self.empty(len(labels.classes))
@@ -71,7 +70,7 @@ class Text(Family[WordCounts]):
                 for (form, multiple), weight in zip(self.forms, own_weights)
                 if weight
             ]
-            for own_weights in weights.reshape(self.ngrams, -1).tolist()
+            for own_weights in weights.reshape(len(self.units), -1).tolist()
         ]
 
     def term(self, statistics: WordCounts, class_count: ndarray) -> BagOfWords:
@@ -91,6 +90,13 @@ class Text(Family[WordCounts]):
         }
 
     def candidate(self, rows: TuningRows) -> Candidate:
+        return _TextCandidate(self.tuned(), rows)
+
+    def weight_priors(self) -> list[tuple[float, float]]:
+        """The mean and variance that each weight of the tuned form starts with, in a stream."""
+        return [(0.2, 0.5)] * len(self.estimates)
+
+    def tuned(self) -> Self:
         """Binary counts and word pairs follow Wang and Manning (2012).
 
         Light smoothing suits rare, telling words, and heavier smoothing suits common ones. The
@@ -98,8 +104,8 @@ class Text(Family[WordCounts]):
         The multiples of alpha were chosen on the benchmark texts.
         """
         forms = (("multinomial", 0.03), ("multinomial", 0.5), ("complement", 1.0))
-        family = replace(self, ngrams=_LONGEST_NGRAM, binary=True, forms=forms, length_power=0.5)
-        return _TextCandidate(replace(family, weights=np.ones(len(family.estimates))), rows)
+        family = replace(self, units=("words", "pairs"), binary=True, forms=forms, length_power=0.5)
+        return replace(family, weights=np.ones(len(family.estimates)))
 
     def grown(self, factor: float) -> Self:
         return replace(self, alpha=self.alpha * factor)
@@ -108,7 +114,8 @@ class Text(Family[WordCounts]):
         super().check()
         check_amounts(self.alpha, self.length_power, *(multiple for _, multiple in self.forms))
         has_known_forms = {form for form, _ in self.forms} <= set(_FORMS)
-        if len(self.features) != 1 or not 1 <= self.ngrams <= _LONGEST_NGRAM or not has_known_forms:
+        has_known_units = self.units[:1] == ("words",) and set(self.units) <= set(WORDS_IN)
+        if len(self.features) != 1 or not has_known_units or not has_known_forms:
             raise ValueError("a text column is out of range")
 
 

@@ -71,7 +71,9 @@ def drift_of(model: Model, tables: Iterable[Table]) -> Drift:
             if plan.tuning
             else 1.0
         )
-        terms = [t for t in model.scorer().terms if not isinstance(t, GroupLookup | StudentT)]
+        own_terms = (t for t in model.scorer().terms if not isinstance(t, GroupLookup | StudentT))
+        # Where columns are counted at several half-lives, the longest comes first.
+        terms = list({term.features: term for term in reversed(list(own_terms))}.values())[::-1]
         monitors = [monitor_of(term, class_count, unit) for term in terms]
         blanks = {
             single.features[0]: single.blank_share(class_count)

@@ -171,7 +171,7 @@ class _Words(Monitor):
 
     def _n_unseen(self, tokens: Tokens) -> int:
         """Counted as known words are, which may be once in each text."""
-        fresh = WordCounts([WordTable(0)], self.counts.binary)
+        fresh = WordCounts([WordTable(0)], ("words",), self.counts.binary)
         is_counted = next(fresh.numbers(tokens, insert=True)) != NO_WORD
         return int(
             (is_counted & (self.counts.tables[0].vocabulary.numbers(tokens) == NO_WORD)).sum()

@@ -42,7 +42,7 @@ def _facts(model: Model) -> dict[str, Any]:
         weights[columns] = weights.get(columns, 0.0) + term.weight / parts
 
     return {
-        "plan": plan.description(),
+        "plan": model.description(),
         "target": model.origin.target,
         "rows": float(tally.class_count.sum()),
         "classes": [

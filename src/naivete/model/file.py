@@ -9,10 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from naivete.data.schema import Schema
 from naivete.errors import InputError, shown
+from naivete.families.base import Smoothing, check_amounts
 from naivete.model.encoding import decode, encode, fields_of
 from naivete.model.migration import MIGRATIONS
 from naivete.model.model import Model
+from naivete.model.online.learner import Learner
+from naivete.model.online.model import OnlineModel
 from naivete.model.origin import Origin
 from naivete.model.plan import Plan
 from naivete.model.settings import Settings
@@ -87,17 +91,16 @@ def _state_of(model: Model) -> dict[str, Any]:
         settings["priors"] = [float(share) for share in settings["priors"]]
     if not isinstance(settings["random_state"], int | np.integer):
         settings["random_state"] = None
-    return {
-        "settings": settings,
-        "origin": fields_of(model.origin),
-        "plan": model.plan.to_data(),
-        "classes": model.tally.classes,
-        "class_count": model.tally.class_count,
-        "statistics": [statistics.to_data() for statistics in model.tally.statistics],
-    }
+    return {"settings": settings, "origin": fields_of(model.origin)} | model.to_data()
 
 
 def _model_of(state: dict[str, Any]) -> Model:
+    settings, origin = Settings(**state["settings"]), Origin(**state["origin"])
+    if (online := state.get("online")) is not None:
+        schema = Schema(**online["schema"])
+        schema.check()
+        check_amounts(*(smoothing := Smoothing(**online["smoothing"])))
+        return OnlineModel(Learner.from_data(schema, smoothing, online), settings, origin)
     plan, classes = Plan.from_data(state["plan"]), tuple(state["classes"])
     class_count = checked(state["class_count"], (len(set(classes)),))
     if len(classes) != len(class_count) or (class_count < 0).any():
@@ -107,4 +110,4 @@ def _model_of(state: dict[str, Any]) -> Model:
         for family, data in zip(plan.families, state["statistics"], strict=True)
     ]
     tally = Tally(plan.families, classes, class_count, statistics)
-    return Model(plan, tally, Settings(**state["settings"]), Origin(**state["origin"]))
+    return Model(plan, tally, settings, origin, int(state["unpruned_rows"]))

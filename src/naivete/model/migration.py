@@ -39,6 +39,7 @@ def from_format_1(state: State) -> State:
         "classes": state["classes"],
         "class_count": state["weights"],
         "statistics": [statistics for _, _, statistics in blocks],
+        "unpruned_rows": 0,
     }
 
 
@@ -55,6 +56,7 @@ def _tuning(tuning: State) -> State:
         "correlation": tuning["overlap"],
         "trust_power": 4.0,
         "total_count": None,
+        "optional": (),
     }
 
 
@@ -99,7 +101,7 @@ def _joint(name: str, fields: State, statistics: Any) -> _Block:
 
 
 def _words(name: str, fields: State, statistics: Any) -> _Block:
-    fields["ngrams"] = fields.pop("runs")
+    fields["units"] = ("words", "pairs")[: fields.pop("runs")]
     if fields["weights"] is None:
         fields |= {"binary": False, "forms": (("multinomial", 1.0),), "length_power": 0.0}
     else:

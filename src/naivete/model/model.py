@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels, as_classes, as_labels
+from naivete.data.schema import Schema
 from naivete.data.single_rows import names_new_column, read_row, under_own_names
 from naivete.data.skipped import SkippedCells
 from naivete.data.table import Name, Table
@@ -16,13 +17,14 @@ from naivete.errors import InputError, listed
 from naivete.kernels.threads import thread_count
 from naivete.model.attribution import Attribution
 from naivete.model.decisions import Rule, logged, prior_of, rarest
-from naivete.model.growth import common_plan, widened
+from naivete.model.fading import FADED, Fading, half_lives_of, refuse_if_fading
+from naivete.model.growth import common_plan, refuse_merging, widened
 from naivete.model.importance import column_importances
 from naivete.model.lock import SharedLock
 from naivete.model.origin import Origin
 from naivete.model.plan import Plan
 from naivete.model.scorer import Scorer
-from naivete.model.settings import Settings
+from naivete.model.settings import AUTO, Settings
 from naivete.model.tally import Tally, never_learned
 from naivete.statistics.base import Increment
 from naivete.statistics.counts import CategoryCounts
@@ -30,6 +32,7 @@ from naivete.terms.base import Term
 from naivete.terms.offset import Offset
 
 Answer = TypeVar("Answer")
+Batch = tuple[Table, Labels]
 _IMPORTANT = 0.05  # A share of the evidence whose loss would move many predictions.
 _KEPT_SCORERS = 16  # One for each set of asked columns. A program seldom asks in more ways.
 
@@ -37,14 +40,57 @@ _KEPT_SCORERS = 16  # One for each set of asked columns. A program seldom asks i
 class Model:
     """Learning does all that can fail before its first change, and readers wait only for that."""
 
-    def __init__(self, plan: Plan, tally: Tally, settings: Settings, origin: Origin) -> None:
+    def __init__(
+        self, plan: Plan, tally: Tally, settings: Settings, origin: Origin, unpruned_rows: int = 0
+    ) -> None:
         self.plan, self.tally, self.settings, self.origin = plan, tally, settings, origin
+        self._fading = Fading(half_lives_of(settings)[0], unpruned_rows)
         self.lock, self._learning = SharedLock(), threading.Lock()
         self._scorers: dict[frozenset[int] | None, Scorer] = {}
 
     def __reduce__(self) -> Any:
         with self.lock:
-            return Model, (self.plan, self.tally.copy(), self.settings, self.origin)
+            tally, unpruned_rows = self.tally.copy(), self._fading.unpruned_rows
+            return Model, (self.plan, tally, self.settings, self.origin, unpruned_rows)
+
+    def to_data(self) -> dict[str, Any]:
+        """What a model file holds besides the settings and the origin. Hold the lock."""
+        return {
+            "plan": self.plan.to_data(),
+            "classes": self.tally.classes,
+            "class_count": self.tally.class_count,
+            "statistics": [statistics.to_data() for statistics in self.tally.statistics],
+            "unpruned_rows": self._fading.unpruned_rows,
+        }
+
+    @property
+    def schema(self) -> Schema:
+        return self.plan.schema
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.tally.classes
+
+    @property
+    def class_count(self) -> ndarray:
+        return self.tally.class_count
+
+    @property
+    def has_learned(self) -> bool:
+        return any(self.tally.class_count.tolist())
+
+    @property
+    def monotone_classes(self) -> tuple[Any, ...]:
+        return self.plan.monotone_classes
+
+    def description(self) -> str:
+        return self.plan.description() + self._how_rows_fade()
+
+    def _how_rows_fade(self) -> str:
+        if (half_life := self.settings.half_life) is None:
+            return ""
+        at = "several half-lives" if half_life == AUTO else f"a half-life of {half_life:,.10g} rows"
+        return f" Old rows fade, at {at}."
 
     @property
     def threads(self) -> int:
@@ -58,21 +104,20 @@ class Model:
         if self.settings.priors is not None:
             prior_of(self.settings.priors, classes, class_count, closed)
         Rule.of(self.settings, classes, closed)
-        pair = self.plan.monotone_classes
+        pair = self.monotone_classes
         if pair and (others := [label for label in classes if label not in pair]):
             raise InputError(
                 f"The columns {listed(self.settings.monotone or ())} are monotone between the two "
                 f"classes {listed(pair)}, so the model cannot learn {listed(others)}. Relabel "
-                f"those "
-                "rows, or train again without monotone."
+                "those rows, or train again without monotone."
             )
 
     def change_settings(self, settings: Settings) -> None:
         """For other priors, costs or threads, which need no counting."""
-        changed = Model(self.plan, self.tally, settings, self.origin)
-        if self.tally.classes:
-            is_closed = not self.plan.schema.growing
-            changed.check_decisions(self.tally.classes, self.tally.class_count, is_closed)
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), settings=settings)
+        if self.classes:
+            changed.check_decisions(self.classes, self.class_count, not self.schema.growing)
         changed.name_priors()
         with self.lock.alone():
             self.settings, self._scorers = changed.settings, {}
@@ -80,16 +125,16 @@ class Model:
     def name_priors(self) -> None:
         """Tie a list of priors to the present classes, since classes come and go."""
         priors = self.settings.priors
-        if self.tally.classes and not isinstance(priors, str | Mapping | None):
-            named = dict(zip(self.tally.classes, map(float, priors)))
+        if self.classes and not isinstance(priors, str | Mapping | None):
+            named = dict(zip(self.classes, map(float, priors)))
             self.settings = replace(self.settings, priors=named)
 
     # Learning.
 
-    def learn(self, batches: Iterable[tuple[Table, Labels]], classes: tuple[Any, ...] = ()) -> int:
+    def learn(self, batches: Iterable[Batch], classes: tuple[Any, ...] = ()) -> int:
         """Add every batch or none, and those classes. Returns the number of unlabelled rows."""
         with self._learning:
-            plan, unlabelled, new = self.plan, 0, None
+            plan, unlabelled, new, n_rows = self.plan, 0, None, 0
             if classes:
                 new = Tally.empty(plan.families).among(self.tally.classes_with(classes))
             for table, labels in batches:
@@ -98,10 +143,14 @@ class Model:
                 earlier, plan = plan, self._widened(plan, table)
                 unlabelled, labels = unlabelled + labels.unlabelled, labels.occupied()
                 labels = labels.among(self.tally.classes_with(labels.classes))
+                if self.settings.half_life is not None:
+                    n_rows += (n_new := int(np.count_nonzero(labels.codes >= 0)))
+                    labels = self._fading.aged(labels)
+                    new = new and new.scaled(self._fading.factor(n_new))
                 batch = Tally.of(plan.families, plan.schema.bind(table), labels, self.threads)
                 new = batch if new is None else new.moved(earlier, plan).add(batch)
             if new is not None:
-                self._commit(plan, new.classes, new.class_count, new.statistics)
+                self._commit(plan, new.classes, new.class_count, new.statistics, n_rows)
             return unlabelled
 
     def learn_one(self, row: Any, label: Any, sample_weight: ndarray) -> None:
@@ -114,14 +163,14 @@ class Model:
             labels = Labels(classes, np.array([classes.index(label)], np.int32), sample_weight)
             features = read_row(plan.schema, row, self.origin.passed_over).features(plan.schema)
             increments = [family.count_row(features, labels) for family in plan.families]
-            self._commit(plan, classes, labels.class_count(), increments)
+            self._commit(plan, classes, labels.class_count(), increments, 1)
 
     def add(self, more: Tally) -> None:
         with self._learning:
             if more.families is not self.plan.families:
                 raise InputError("The model gained columns meanwhile. Give it these rows again.")
             more = more.among(self.tally.classes_with(more.classes))
-            self._commit(self.plan, more.classes, more.class_count, more.statistics)
+            self._commit(self.plan, more.classes, more.class_count, more.statistics, 0)
 
     def _widened(self, plan: Plan, table: Table) -> Plan:
         return widened(plan, table, self.settings.columns, self.origin.passed_over)
@@ -132,13 +181,21 @@ class Model:
         classes: tuple[Any, ...],
         class_count: ndarray,
         increments: Sequence[Increment],
+        n_rows: int,
     ) -> None:
+        """The earlier counts fade by `n_rows`, if they fade at all."""
         if classes != self.tally.classes:
             self.check_decisions(classes, np.ones(len(classes)), closed=False)
         with self.lock.alone():
-            tally = self.tally.moved(self.plan, plan).add_increments(
-                classes, class_count, increments
-            )
+            tally, fading = self.tally.moved(self.plan, plan), self._fading
+            if fades := self.settings.half_life is not None:
+                tally = tally.scaled(fading.factor(n_rows))
+            tally = tally.add_increments(classes, class_count, increments)
+            if fades and fading.is_due_to_prune(n_rows):
+                # In a long stream, the class counts come to a row's weight over this share.
+                tally = tally.without_faded(
+                    FADED * tally.class_count.sum() * (1 - fading.factor(1))
+                )
             self.plan, self.tally, self._scorers = plan, tally, {}
 
     def subtract(self, part: Tally) -> None:
@@ -152,6 +209,10 @@ class Model:
             self.tally, self._scorers = self.tally.subtract(part), {}
 
     def merged(self, other: "Model") -> "Model":
+        for own in (self, other):
+            refuse_if_fading(own.settings, "merge")
+        if type(other) is not Model:
+            refuse_merging("only one of them tunes itself as it learns")
         with self.lock:
             mine, tally = self.plan, self.tally.copy()
         with other.lock:
@@ -188,7 +249,9 @@ class Model:
         offset = None
         if plan.tuning is not None:
             families, trust = plan.families_for(tally.class_count.sum()), 1.0
-            if asked is not None and not asked.issuperset(plan.schema.used):
+            if asked is not None and not asked.union(plan.tuning.optional).issuperset(
+                plan.schema.used
+            ):
                 features = set(plan.schema.features_of(asked))
                 families, trust = (
                     plan.tuning.for_question(families, features),
@@ -223,6 +286,12 @@ class Model:
         with self.lock:
             row = read_row(self.plan.schema, row, self.origin.passed_over)
             return how(self.scorer(row.asked), row.features(self.plan.schema))
+
+    def probabilities_of_one(self, row: Any) -> dict[Any, float]:
+        return self.answer_one(row, _probabilities_of_one)
+
+    def label_of_one(self, row: Any) -> Any:
+        return self.answer_one(row, _label_of_one)
 
     # Looking inside.
 
@@ -277,3 +346,11 @@ class Model:
             if isinstance(counts, CategoryCounts)
             for feature, categories in zip(counts.partition.features, counts.partition.categories)
         }
+
+
+def _label_of_one(scorer: Scorer, row: Table) -> Any:
+    return scorer.classes[scorer.decisions(row)[0]]
+
+
+def _probabilities_of_one(scorer: Scorer, row: Table) -> dict[Any, float]:
+    return dict(zip(scorer.classes, scorer.probabilities(row)[0].tolist()))

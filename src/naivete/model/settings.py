@@ -12,6 +12,7 @@ from naivete.errors import InputError, shown
 from naivete.kernels.slots import MOST_EDGES
 
 EVERY_COLUMN = "*"  # Among the keys of `bins`: every column of numbers that is not named.
+AUTO = "auto"  # As `half_life`: several at once, with weights that are learned.
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Settings:
     pairs: int | None = None
     monotone: Mapping[Any, Any] | None = None
     bins: Any = None
+    half_life: Any = None
     alpha: float = 1.0
     ddof: float = 0
     n_jobs: int | None = None
@@ -36,6 +38,7 @@ class Settings:
             raise InputError(
                 "monotone must be a dict of {column: the label that more of it favours}."
             )
+        self._check_half_life()
         check_amount("alpha", self.alpha)
         check_amount("ddof", self.ddof)
         if self.tune not in (True, False):
@@ -48,6 +51,28 @@ class Settings:
             )
         if not (self.random_state is None or hasattr(self.random_state, "bytes")):
             check_amount("random_state", self.random_state)
+
+    def _check_half_life(self) -> None:
+        half_life = self.half_life
+        if isinstance(half_life, str) and half_life == AUTO:
+            if not self.may_tune_itself:
+                raise InputError(
+                    "half_life='auto' learns weights as it goes, which a plain model, monotone and "
+                    "bins do not allow. Leave those out, or give half_life a number of rows."
+                )
+        elif half_life is not None and not (
+            isinstance(half_life, Real)
+            and half_life is not True
+            and 1 <= float(half_life) < math.inf
+        ):
+            raise InputError(
+                f"half_life must be a number of rows from 1 up, or 'auto', not {shown(half_life)}."
+            )
+
+    @property
+    def may_tune_itself(self) -> bool:
+        """Weights that change with every row would keep no direction, and no scorecard."""
+        return bool(self.tune) and not self.monotone and self.bins is None
 
     @property
     def seed(self) -> int:

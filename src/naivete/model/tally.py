@@ -15,7 +15,7 @@ from naivete.data.values import in_order
 from naivete.errors import InputError, listed, shown
 from naivete.families.base import Family, Workload
 from naivete.kernels.threads import share_out, split_evenly
-from naivete.kernels.tolerances import DRIFT
+from naivete.kernels.tolerances import DRIFT, ROUNDING
 from naivete.model.plan import Families, Plan
 from naivete.statistics.base import Increment, NeverLearned, exceeds, remainder, selected
 
@@ -72,9 +72,19 @@ class Tally:
         return Tally(self.families, classes, selected(self.class_count, sources, 0), statistics)
 
     def classes_with(self, others: tuple[Any, ...]) -> tuple[Any, ...]:
-        if others == self.classes or set(others) <= set(self.classes):
-            return self.classes
-        return tuple(in_order(dict.fromkeys(self.classes + others)))
+        return joined_classes(self.classes, others)
+
+    def scaled(self, factor: float) -> "Tally":
+        """As if every row had had that many times its weight. It reuses this tally's memory."""
+        for statistics in self.statistics:
+            statistics.scale(factor)
+        return Tally(self.families, self.classes, self.class_count * factor, self.statistics)
+
+    def without_faded(self, least: float) -> "Tally":
+        """Classes stay, but one that has all but gone has no rows. It reuses this one's memory."""
+        statistics = [own.without_faded(least) for own in self.statistics]
+        class_count = np.where(self.class_count < ROUNDING * least, 0.0, self.class_count)
+        return Tally(self.families, self.classes, class_count, statistics)
 
     def add(self, other: "Tally") -> "Tally":
         """The sum. It may reuse this tally's memory, and leaves the other's alone."""
@@ -136,6 +146,12 @@ class Tally:
                 sources = np.array([index.get(identity, -1) for identity in wanted])
                 return statistics.select_columns(sources, family.features)
         return family.empty(len(self.classes))
+
+
+def joined_classes(classes: tuple[Any, ...], others: tuple[Any, ...]) -> tuple[Any, ...]:
+    if others == classes or set(others) <= set(classes):
+        return classes
+    return tuple(in_order(dict.fromkeys(classes + others)))
 
 
 def never_learned(why: str) -> InputError:

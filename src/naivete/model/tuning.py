@@ -25,6 +25,7 @@ class Tuning:
     # the evidence. The power was chosen on questions about the benchmark tables.
     trust_power: float = 4.0
     total_count: float | None = None  # The weight of all the rows at the fit that tuned it.
+    optional: tuple[int, ...] = ()  # A row that leaves out only these columns has blanks there.
 
     def offset(self, classes: Sequence[Any]) -> ndarray:
         return np.array([self.offsets.get(label, 0.0) for label in classes], np.float64)

@@ -28,7 +28,10 @@ def quantile_edges(ordered: ndarray, n_bins: int, end_values_apart: bool = False
     if len(counts) > n_bins:
         chosen = even_cuts(counts, n_bins)
         cuts = last_of_each[_with_ends_apart(chosen, counts) if end_values_apart else chosen]
-    below, above = ordered[cuts], ordered[cuts + 1]
+    return edges_between(ordered[cuts], ordered[cuts + 1])
+
+
+def edges_between(below: ndarray, above: ndarray) -> ndarray:
     return np.maximum(below + (above - below) * _NEARLY_HALFWAY, np.nextafter(below, np.inf))
 
 

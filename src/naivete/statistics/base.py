@@ -40,6 +40,14 @@ class Statistics(ABC):
         """The difference, once `check_removal` has passed. It may reuse this one's memory."""
 
     @abstractmethod
+    def scale(self, factor: float) -> None:
+        """In place: as if every row had had that many times its weight."""
+
+    def without_faded(self, least: float) -> Self:
+        """Without the words or categories that count for less. It may reuse this one's memory."""
+        return self
+
+    @abstractmethod
     def select_classes(self, sources: ndarray) -> Self:
         """A copy whose class k is the old class sources[k], or empty where that is -1."""
 
@@ -80,6 +88,9 @@ class ArrayStatistics(Statistics):
 
     def subtract(self, part: Self) -> Self:
         return self._with(remainder(self.array, part.array))
+
+    def scale(self, factor: float) -> None:
+        self.array *= factor
 
     def select_classes(self, sources: ndarray) -> Self:
         return self._with(selected(self.array, sources, axis=0))
@@ -126,8 +137,10 @@ def selected(array: ndarray, sources: ndarray, axis: int) -> ndarray:
     """As np.take, but a source of -1 gives zeros."""
     shape = list(array.shape)
     shape[axis] = len(sources)
-    result, known = np.zeros(shape), sources >= 0
-    result.swapaxes(0, axis)[known] = array.swapaxes(0, axis)[sources[known]]
+    if not array.shape[axis]:
+        return np.zeros(shape)
+    result = array.take(sources, axis)
+    result.swapaxes(0, axis)[sources < 0] = 0
     return result
 
 

@@ -89,7 +89,14 @@ class CategoryCounts(Counts):
         return self.without_empty_categories()
 
     def without_empty_categories(self) -> Self:
-        starts, kept = self.partition.starts, np.asarray(self.array.any(axis=0))
+        return self._with_only(np.asarray(self.array.any(axis=0)))
+
+    def without_faded(self, least: float) -> Self:
+        return self._with_only(self.array.sum(axis=0) >= least)
+
+    def _with_only(self, kept: ndarray) -> Self:
+        """`kept` is by cell."""
+        starts = self.partition.starts
         kept[starts[:-1] + UNSEEN_SLOT] = kept[starts[:-1] + BLANK_SLOT] = True
         if kept.all():
             return self

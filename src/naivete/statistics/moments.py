@@ -107,6 +107,14 @@ class Moments(ArrayStatistics):
         kernels.combine(total.array, self.array, 1.0)
         return total
 
+    def scale(self, factor: float) -> None:
+        self.array[:, [COUNT, SQUARES, ERROR]] *= factor
+
+    def without_faded(self, least: float) -> Self:
+        """A class that has all but gone would get a variance that overflows."""
+        self.array.swapaxes(1, 2)[self.count < ROUNDING * least] = 0
+        return self
+
     def subtract(self, part: Self) -> Self:
         return self._minus(part)._without_error()
 

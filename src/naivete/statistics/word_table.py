@@ -9,9 +9,11 @@ from numpy import ndarray
 from naivete.kernels.hashing import grown
 from naivete.kernels.postings import DONE, ENTRIES_USED, LENGTH, START, Postings, add_texts
 from naivete.kernels.tokens import NO_WORD, Tokens
-from naivete.kernels.tolerances import DRIFT
+from naivete.kernels.tolerances import DRIFT, TINY
 from naivete.statistics.base import selected
 from naivete.statistics.vocabulary import Vocabulary, gather_runs
+
+_LEAST_FADE = 1e-30  # Stored counts then stay far from overflowing.
 
 
 class Entries(NamedTuple):
@@ -27,10 +29,14 @@ class Entries(NamedTuple):
 
 
 class WordTable:
-    """`kernels.postings` describes the layout."""
+    """`kernels.postings` describes the layout.
+
+    A true count is the stored one times `fade`, so that scaling costs nothing.
+    """
 
     def __init__(self, n_classes: int) -> None:
         self.vocabulary, self._n_forgotten = Vocabulary(), 0
+        self.fade = 1.0
         self.postings = Postings(
             lists=np.zeros((0, 2), np.int64),
             word_totals=np.zeros(0),
@@ -42,17 +48,40 @@ class WordTable:
 
     @property
     def class_totals(self) -> ndarray:
-        return self.postings.class_totals
+        return self.postings.class_totals * self.fade
 
     @property
     def word_totals(self) -> ndarray:
-        return self.postings.word_totals
+        return self.postings.word_totals * self.fade
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.postings.class_totals)
+
+    def scale(self, factor: float) -> None:
+        self.fade *= factor
+        if self.fade < _LEAST_FADE:
+            for stored in (
+                self.postings.counts,
+                self.postings.word_totals,
+                self.postings.class_totals,
+            ):
+                stored *= self.fade
+            self.fade = 1.0
+
+    def without_faded(self, least: float) -> "WordTable":
+        """Built afresh, from the words that count for at least that."""
+        return _from_entries(
+            self.n_classes, self.entries(np.flatnonzero(self.word_totals >= least))
+        )
 
     def add_texts(
         self, words: ndarray, text_starts: ndarray, classes: ndarray, amounts: ndarray
     ) -> None:
         """Count texts whose words the vocabulary has numbered."""
         postings, done = self.postings, 0
+        if self.fade != 1:
+            amounts = (amounts if len(amounts) else np.ones(len(classes))) / self.fade
         if len(postings.word_totals) < (n_words := len(self.vocabulary)):
             postings = postings._replace(
                 lists=grown(postings.lists, n_words),
@@ -80,25 +109,27 @@ class WordTable:
         words = self.present() if words is None else words
         places, starts = gather_runs(lists[words, START], lists[words, LENGTH])
         classes, counts = self.postings.classes[places], self.postings.counts[places]
+        counts = np.maximum(counts * self.fade, TINY)
         return Entries(self.vocabulary.tokens(words), starts, classes, counts)
 
     def commonest(self, most: int) -> tuple[ndarray, ndarray]:
         """Those words' numbers, and their counts as words x classes."""
         words = np.argsort(-self.word_totals, kind="stable")[:most]
         words = words[self.word_totals[words] > 0]
-        entries, counts = self.entries(words), np.zeros((len(words), len(self.class_totals)))
+        entries, counts = self.entries(words), np.zeros((len(words), self.n_classes))
         counts[entries.word_of_each(), entries.classes] = entries.counts
         return words, counts
 
     def select_classes(self, sources: ndarray) -> Self:
         """A copy whose class k is class sources[k] here. Classes that go must have no counts."""
         twin, kept = type(self)(0), np.flatnonzero(sources >= 0)
-        new_class = np.zeros(len(self.class_totals) + 1, np.int32)
+        new_class = np.zeros(self.n_classes + 1, np.int32)
         new_class[sources[kept]] = kept
         twin.vocabulary, twin._n_forgotten = copy.deepcopy(self.vocabulary), self._n_forgotten
+        twin.fade = self.fade
         twin.postings = copy.deepcopy(self.postings)._replace(
             classes=new_class.take(self.postings.classes),
-            class_totals=selected(self.class_totals, sources, axis=0),
+            class_totals=selected(self.postings.class_totals, sources, axis=0),
         )
         return twin
 
@@ -114,18 +145,18 @@ class WordTable:
         self._n_forgotten += len(part.counts)
         if 4 * self._n_forgotten < self.postings.counters[ENTRIES_USED]:
             return self
-        return _from_entries(len(self.class_totals), self.entries())
+        return _from_entries(self.n_classes, self.entries())
 
     def __reduce__(self) -> Any:
         """A pickle holds the counts alone, with no trace of forgotten words."""
-        return _from_entries, (len(self.class_totals), self.entries())
+        return _from_entries, (self.n_classes, self.entries())
 
     def contains(self, part: Entries) -> bool:
         """Whether every one of those counts can be taken out."""
         words = self.vocabulary.numbers(part.words)
         if (words == NO_WORD).any():
             return False
-        mine, n_classes = self.entries(words), len(self.class_totals)
+        mine, n_classes = self.entries(words), self.n_classes
         my_keys, their_keys = (own.word_of_each() * n_classes + own.classes for own in (mine, part))
         _, here, there = np.intersect1d(
             my_keys, their_keys, assume_unique=True, return_indices=True

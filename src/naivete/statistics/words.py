@@ -13,18 +13,20 @@ from naivete.kernels.tolerances import DRIFT
 from naivete.statistics.base import NeverLearned, Statistics, checked
 from naivete.statistics.word_table import Entries, WordTable
 
+WORDS_IN = {"words": 1, "pairs": 2}  # Each unit that a table can count.
+
 
 class WordCounts(Statistics):
-    """tables[n - 1] counts runs of n words. If `binary`, a run counts once in each text."""
+    """Each table counts one of the `units`. If `binary`, a run counts once in each text."""
 
-    def __init__(self, tables: list[WordTable], binary: bool) -> None:
-        self.tables, self.binary = tables, binary
+    def __init__(self, tables: list[WordTable], units: tuple[str, ...], binary: bool) -> None:
+        self.tables, self.units, self.binary = tables, units, binary
 
     def numbers(self, tokens: Tokens, insert: bool = False) -> Iterator[ndarray]:
         """For each table, the number of the run that starts at each token, or NO_WORD."""
         seen = hash_table(np.int32, int(tokens.text_starts[-1]), 1) if self.binary else None
-        for n, table in enumerate(self.tables, start=1):
-            numbers = table.vocabulary.numbers(tokens, n, insert)
+        for table, unit in zip(self.tables, self.units):
+            numbers = table.vocabulary.numbers(tokens, WORDS_IN[unit], insert)
             if seen is not None:
                 drop_repeats(numbers, tokens.text_starts, seen)
             yield numbers
@@ -46,7 +48,16 @@ class WordCounts(Statistics):
         return self
 
     def select_classes(self, sources: ndarray) -> Self:
-        return type(self)([table.select_classes(sources) for table in self.tables], self.binary)
+        tables = [table.select_classes(sources) for table in self.tables]
+        return type(self)(tables, self.units, self.binary)
+
+    def scale(self, factor: float) -> None:
+        for table in self.tables:
+            table.scale(factor)
+
+    def without_faded(self, least: float) -> Self:
+        self.tables = [table.without_faded(least) for table in self.tables]
+        return self
 
     def to_data(self) -> Any:
         """Forgotten words are left out."""
@@ -63,7 +74,7 @@ class WordCounts(Statistics):
 
     def from_data(self, data: Any) -> Self:
         for table, stored in zip(self.tables, data, strict=True):
-            table.add_entries(_checked_entries(stored, len(table.class_totals)))
+            table.add_entries(_checked_entries(stored, table.n_classes))
         return self
 
 

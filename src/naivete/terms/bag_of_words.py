@@ -13,10 +13,10 @@ from naivete.data.table import Positions, Table
 from naivete.data.tokens import tokenise, tokenise_in_parts
 from naivete.kernels.lanes import padded
 from naivete.kernels.text import FIRST_CACHED, ZEROS, Formula, score_texts, score_texts_left_out
-from naivete.kernels.tokens import NO_WORD
+from naivete.kernels.tokens import NO_WORD, Tokens
 from naivete.kernels.tolerances import TINY
 from naivete.statistics.word_table import WordTable
-from naivete.statistics.words import WordCounts
+from naivete.statistics.words import WORDS_IN, WordCounts
 from naivete.terms.base import Examples, Term, commonest_classes
 
 SHOWN_WORDS = 2000  # The commonest, which stand for the vocabulary in summaries and plots.
@@ -54,7 +54,7 @@ def _small_logs(alpha: float) -> ndarray:
 
 
 class BagOfWords(Term):
-    """One text column. formulas[n - 1] apply to its runs of n words; see `kernels.text`.
+    """One text column. Each of its tables has some formulas; see `kernels.text`.
 
     It reads the live counts, so making one costs nothing however large the vocabulary is.
     """
@@ -78,6 +78,16 @@ class BagOfWords(Term):
             for own, words, formulas in zip(counts.tables, counts.numbers(tokens), self.formulas):
                 for formula in formulas:
                     _add_texts(own, words, tokens.text_starts, formula, scores[rows])
+
+    def scores_by_formula(self, tokens: Tokens) -> ndarray:
+        """Formulas x texts x classes."""
+        counts, n_formulas = self.counts, sum(map(len, self.formulas))
+        scores = np.zeros((n_formulas, len(tokens.text_starts) - 1, counts.tables[0].n_classes))
+        each = iter(scores)
+        for own, words, formulas in zip(counts.tables, counts.numbers(tokens), self.formulas):
+            for formula in formulas:
+                _add_texts(own, words, tokens.text_starts, formula, next(each))
+        return scores
 
     def leave_one_out(self, table: Table, labels: Labels) -> Iterator[ndarray]:
         """Each formula's evidence on texts that were counted, as if each had not been."""
@@ -104,7 +114,7 @@ class BagOfWords(Term):
 
     @property
     def weight(self) -> float:
-        return sum(formula.weight for formulas in self.formulas for formula in formulas)
+        return sum(abs(formula.weight) for formulas in self.formulas for formula in formulas)
 
     def typical_shares(self, class_count: ndarray) -> ndarray:
         """Where evidence is divided by a text's length, each has its class's mean length."""
@@ -138,8 +148,9 @@ class BagOfWords(Term):
             evidence, own_texts = self._each_word(index, words), text_of[known]
             own = evidence[word_of, chosen[own_texts]] - evidence[word_of, rival[own_texts]]
             own /= np.bincount(own_texts)[own_texts] ** formulas[0].length_power
-            for place in range(index + 1):
-                margins[known + place] += own / (index + 1)
+            length = WORDS_IN[self.counts.units[index]]
+            for place in range(length):
+                margins[known + place] += own / length
         numbers = single_words.vocabulary.numbers(tokens)
         known, n_words = numbers != NO_WORD, max(len(single_words.vocabulary), 1)
         keys, firsts, key_of = np.unique(
@@ -184,6 +195,9 @@ class BagOfWords(Term):
 def _add_texts(
     table: WordTable, words: ndarray, text_starts: ndarray, formula: Formula, scores: ndarray
 ) -> None:
+    if table.fade != 1:  # The stored counts are in other units, and so must the smoothing be.
+        alpha = formula.alpha / table.fade
+        formula = formula._replace(alpha=alpha, logs=np.log([alpha or 1.0]))
     width = padded(scores.shape[1])
     n_cached = min(len(words) // _TOKENS_PER_CACHED_WORD, _CACHE_SIZE // width)
     work, cached_words = np.zeros((FIRST_CACHED + n_cached, width)), np.empty(n_cached, np.int32)

@@ -16,7 +16,7 @@ from naivete.data.inference import (
     value_counts,
     verdicts_of,
 )
-from naivete.data.kinds import COUNTER, IDENTIFIER
+from naivete.data.kinds import COUNTER, IDENTIFIER, TUNED_KINDS
 from naivete.data.names import positions_of
 from naivete.data.schema import Schema
 from naivete.data.table import Table
@@ -41,20 +41,14 @@ _LEAST_SKIMMED = 500  # Rows of each class. A rarer class needs all of its rows 
 
 
 def choose_plan(source: Source, settings: Settings, growing: bool, counter: SourceCounter) -> Plan:
-    """A `growing` plan is for a model that starts from its first rows, and so is plain."""
-    table = source.first()
-    if not table.n_rows or not (len(table.names) or growing):
-        raise InputError(
-            f"Found {table.n_rows} sample(s) and {len(table.names)} feature(s) "
-            f"(shape=({table.n_rows}, {len(table.names)})) while a minimum of 1 is required. Give "
-            "at least one row, and one column besides the labels."
-        )
+    """A `growing` plan is for a plain model that starts from its first rows."""
+    table = _first_rows(source, growing)
     declared = _declared(source, settings, table, growing)
     tuning = settings.tune and not growing
     schema = replace(_schema(source, table, declared, exact=not tuning), growing=growing)
     requests = Requests.of(settings, schema, declared, table)
     schema, declared = requests.applied_to(schema), declared | requests.kinds
-    plan = Plan.plain(schema, Smoothing(float(settings.alpha), float(settings.ddof)))
+    plan = Plan.plain(schema, smoothing_of(settings))
     if not tuning and plan.histogram is None:
         return plan
     count_all = partial(counter.count, schema)
@@ -67,6 +61,33 @@ def choose_plan(source: Source, settings: Settings, growing: bool, counter: Sour
     except InputError:
         count_all(plan.families)  # Meets the same cell, and knows its row in the source.
         raise
+
+
+def smoothing_of(settings: Settings) -> Smoothing:
+    return Smoothing(float(settings.alpha), float(settings.ddof))
+
+
+def online_schema(source: Source, settings: Settings) -> Schema:
+    """For a model that tunes itself. Numbers whose kind was not declared get bins."""
+    table = _first_rows(source, growing=True)
+    declared = _declared(source, settings, table, growing=True)
+    schema = _schema(source, table, declared, exact=False)
+    kinds = tuple(
+        kind if column in declared else TUNED_KINDS.get(kind, kind)
+        for column, kind in enumerate(schema.kinds)
+    )
+    return replace(schema, kinds=kinds, growing=True)
+
+
+def _first_rows(source: Source, growing: bool) -> Table:
+    table = source.first()
+    if not table.n_rows or not (len(table.names) or growing):
+        raise InputError(
+            f"Found {table.n_rows} sample(s) and {len(table.names)} feature(s) "
+            f"(shape=({table.n_rows}, {len(table.names)})) while a minimum of 1 is required. Give "
+            "at least one row, and one column besides the labels."
+        )
+    return table
 
 
 def schema_for(source: Source, settings: Settings) -> Schema:

@@ -15,10 +15,10 @@ from naivete.data.names import position_of
 from naivete.data.table import Table
 from naivete.data.views import without
 from naivete.errors import InputError
+from naivete.model.model import Batch
 from naivete.model.origin import Origin
 
 Result = TypeVar("Result")
-Batch = tuple[Table, Labels]
 BATCH_CELLS = 2**22  # 32 MB of numbers: small beside memory, and large beside a batch's overhead.
 LEAST_SKIM_RATIO = 5  # A source must be so many times a sample's size for a skim to save time.
 

@@ -111,6 +111,7 @@ def _tuning(model: Model) -> dict[str, Any] | None:
         "best": [[best, estimates[best][1][0]] for best in tuning.best_estimates.tolist()],
         "correlation": tuning.correlation.round(12).tolist(),
         "shares": tuning.feature_shares.tolist(),
+        "optional": tuning.optional,
         "trustPower": tuning.trust_power,
     }
 

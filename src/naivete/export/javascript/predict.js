@@ -16,7 +16,8 @@ const placeOfLargest = (values) => values.reduce((best, own, k) => (own > values
 /** The estimates' weights, and the trust in the offset: see naivete.model.tuning. */
 function weightsFor(cells) {
   const tuning = MODEL.tuning;
-  const asksAll = MODEL.columns.every((column, place) => !column.isUsed || cells[place] !== undefined);
+  const isNeeded = (column, place) => column.isUsed && !tuning?.optional.includes(place);
+  const asksAll = MODEL.columns.every((column, place) => !isNeeded(column, place) || cells[place] !== undefined);
   if (!tuning || asksAll) return { weights: tuning?.weights, trust: 1 };
   const isAsked = MODEL.features.map(([place, transform]) => {
     const { isUsed, kind } = MODEL.columns[place];

@@ -13,6 +13,7 @@ from naivete.families.interaction import Interaction
 from naivete.model.model import Model
 from naivete.model.tuning import weights_of
 from naivete.statistics.word_table import WordTable
+from naivete.statistics.words import WORDS_IN
 from naivete.terms.bag_of_words import BagOfWords
 from naivete.terms.base import Term
 from naivete.terms.group_lookup import GroupLookup
@@ -37,7 +38,7 @@ def terms_of(model: Model) -> list[Described]:
         found += _Describer(family, statistics, class_count, numbers).terms()
     if plan.tuning is None:
         return found
-    matters = (weights_of(families) > 0) | (plan.tuning.solo_weights > 0)
+    matters = (weights_of(families) != 0) | (plan.tuning.solo_weights != 0)
 
     def kept(terms: list[Described]) -> list[Described]:
         for term in terms:
@@ -138,7 +139,10 @@ class _Describer:
             "features": list(term.features),
             "binary": term.counts.binary,
             "isSmoothed": term.zeros is None,
-            "tables": list(map(_word_table, term.counts.tables)),
+            "tables": [
+                _word_table(table) | {"wordsInRun": WORDS_IN[unit]}
+                for table, unit in zip(term.counts.tables, term.counts.units)
+            ],
             "formulas": [
                 {
                     "table": index,

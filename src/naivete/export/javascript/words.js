@@ -39,9 +39,9 @@ const spansOf = remembered(({ words, lengths }) => {
   return new Map(words.map((word, i) => [word, [stop, (stop += lengths[i])]]));
 });
 
-/** The runs of n words that the table knows, each with its place and its counts by class. */
-function knownRuns(term, n, words) {
-  const [table, seen, runs] = [term.tables[n - 1], new Set(), []];
+/** The runs of words that the table knows, each with its place and its counts by class. */
+function knownRuns(term, table, words) {
+  const [n, seen, runs] = [table.wordsInRun, new Set(), []];
   for (let place = 0; place + n <= words.length; place++) {
     const run = words.slice(place, place + n).join(" ");
     const span = spansOf(table).get(run);
@@ -73,9 +73,9 @@ function wordFormula({ totals, words }, { form, alpha }) {
 /** Each word's evidence by class, in the order of reading. A run's words share its evidence. */
 function evidenceByWord(term, words, formulas, weightOf) {
   const found = new Map(words.map((word) => [word, byClass(() => 0)]));
-  const runsByTable = term.tables.map((_, index) => knownRuns(term, index + 1, words));
+  const runsByTable = term.tables.map((table) => knownRuns(term, table, words));
   for (const formula of formulas) {
-    const [n, runs] = [formula.table + 1, runsByTable[formula.table]];
+    const [n, runs] = [term.tables[formula.table].wordsInRun, runsByTable[formula.table]];
     const scale = weightOf(formula) / runs.length ** formula.lengthPower / n;
     const evidenceOf = wordFormula(term.tables[formula.table], formula);
     for (const { place, counts } of scale ? runs : []) {

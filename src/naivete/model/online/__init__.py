@@ -1,0 +1,1 @@
+"""A model that tunes itself as it learns, and may let old rows fade."""

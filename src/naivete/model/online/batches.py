@@ -1,0 +1,60 @@
+"""Teach a learner a batch of rows, in steps that are each scored before they are counted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.data.table import Table
+from naivete.errors import InputError
+from naivete.model.online.learner import Learner
+
+# A step may add so much to the rows, or the weights would suit counts much thinner than today's.
+_STEP_GROWTH = 0.25
+# Where rows fade, the weights suit predicting as far ahead as a step is long. A whole file is then
+# learned for a model that looks this far ahead, and not for one that repeats the latest label.
+_LONGEST_FADING_STEP = 1000
+_MOST_SCORED = 500  # Rows of a step. More would cost time, and hardly move the weights.
+_CELLS_AT_ONCE = 2**21  # 16 MB of values or estimates.
+
+
+def learn_batch(learner: Learner, table: Table, labels: Labels, tunes: bool = True) -> None:
+    """`table` is bound, and `labels` have the learner's classes. A bad cell may stop it halfway."""
+    rows = np.flatnonzero(labels.codes >= 0)
+    random = np.random.default_rng(learner.clock.n_rows)
+    if tunes and not learner.clock.fades:  # Their order means nothing, and may be by class.
+        random.shuffle(rows)
+    try:
+        for step in _steps(learner, rows) if tunes else [rows]:
+            if tunes:
+                _learn_weights(learner, table, labels, step)
+            for part in _in_parts(np.sort(step), table.cells_per_row):
+                taken = table if len(part) == table.n_rows else table.take(part)
+                learner.check(taken)
+                learner.count(taken, labels.take(part))
+    except InputError:
+        learner.check(table)  # Meets the same cell, and knows its row in the source.
+        raise
+
+
+def _steps(learner: Learner, rows: ndarray) -> Iterator[ndarray]:
+    while len(rows):
+        size = 1 + int(_STEP_GROWTH * learner.clock.n_rows)
+        size = min(size, _LONGEST_FADING_STEP) if learner.clock.fades else size
+        yield rows[:size]
+        rows = rows[size:]
+
+
+def _learn_weights(learner: Learner, table: Table, labels: Labels, step: ndarray) -> None:
+    if np.count_nonzero(learner.clock.prior) < 2:
+        return
+    scored = step[:: -(-len(step) // _MOST_SCORED)]
+    for part in _in_parts(scored, learner.n_estimates * len(learner.classes)):
+        estimates = learner.score(table.take(part)).estimates
+        learner.weights.learn(estimates, labels.take(part), learner.clock)
+
+
+def _in_parts(rows: ndarray, cells_per_row: int) -> Iterator[ndarray]:
+    size = max(1, _CELLS_AT_ONCE // max(cells_per_row, 1))
+    return (rows[start : start + size] for start in range(0, len(rows), size))

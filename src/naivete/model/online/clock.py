@@ -1,0 +1,91 @@
+"""The rows so far: how many, of which classes, and what one counts for now at each half-life."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.families.lift import LEAST_ALPHA
+from naivete.kernels.online import class_rates, count_in_time
+from naivete.statistics.base import checked
+
+_ROWS_PER_ALPHA = 2.0  # m is this times alpha. It was chosen on the benchmark tables and streams.
+# A class that has faded counts for so many rows in the prior, so that its return is not ruled out.
+_FADED_CLASS = 0.1
+
+
+class Clock:
+    """`kernels.online` describes the units. The first half-life is the longest, and may be inf.
+
+    Attributes
+    ----------
+    prior, log_prior : ndarray of shape (n_classes,)
+    scales : ndarray of shape (n_half_lives, n_classes)
+    recent : ndarray of shape (n_half_lives - 1, n_classes)
+        The estimates that are the same for every row: each class's recent rate over its prior.
+    """
+
+    def __init__(self, half_lives: tuple[float, ...], alpha: float) -> None:
+        self.half_lives, self.fades = half_lives, half_lives[0] < math.inf
+        self.n_rows, self.total_weight = 0, 0.0
+        self.units = np.ones(len(half_lives))
+        self._growth = 2 ** (1 / np.array(half_lives))
+        self._rows_in_m = _ROWS_PER_ALPHA * max(alpha, LEAST_ALPHA)
+        self.set_class_totals(np.zeros((len(half_lives), 0)))
+
+    def set_class_totals(self, class_totals: ndarray) -> None:
+        """Half-lives x classes, in the present units."""
+        self.class_totals, self.scales = class_totals, np.empty_like(class_totals)
+        self.prior, self.recent = np.empty_like(class_totals[0]), np.empty_like(class_totals[1:])
+        self.log_prior = np.empty_like(self.prior)
+        self._set_rates()
+
+    def _set_rates(self) -> None:
+        self.mean_weight = self.total_weight / self.n_rows if self.n_rows else 1.0
+        self.m = self._rows_in_m * self.mean_weight
+        least = _FADED_CLASS * self.mean_weight * self.fades
+        class_rates(
+            self.class_totals,
+            self.units,
+            self.m,
+            least,
+            self.prior,
+            self.log_prior,
+            self.scales,
+            self.recent,
+        )
+
+    @property
+    def class_count(self) -> ndarray:
+        return self.class_totals[0] / self.units[0]
+
+    def advance(self, labels: Labels) -> ndarray:
+        """By those rows, which must all have a class. Returns their amounts."""
+        _, classes, sample_weight, _ = labels
+        amounts = np.empty((len(classes), len(self.units)))
+        count_in_time(classes, sample_weight, self._growth, self.units, self.class_totals, amounts)
+        self.n_rows += len(classes)
+        self.total_weight += float(sample_weight.sum()) if len(sample_weight) else len(classes)
+        self._set_rates()
+        return amounts
+
+    def reset_units(self) -> None:
+        """To 1, before they overflow. All other counts must be divided by them first."""
+        totals = self.class_totals / self.units[:, None]
+        # However far a class fades, it is not forgotten.
+        least = np.where(self.class_totals > 0, 1e-100 * self.mean_weight, 0.0)
+        self.units = np.ones(len(self.units))
+        self.set_class_totals(np.maximum(totals, least))
+
+    def to_data(self) -> dict[str, Any]:
+        names = ("n_rows", "total_weight", "units", "class_totals")
+        return {name: getattr(self, name) for name in names}
+
+    def restore(self, data: dict[str, Any]) -> None:
+        self.n_rows, self.total_weight = int(data["n_rows"]), float(data["total_weight"])
+        self.units = checked(data["units"], self.units.shape)
+        if self.units.min() < 1 or min(self.n_rows, self.total_weight) < 0:
+            raise ValueError("the clock runs backwards")
+        self.set_class_totals(checked(data["class_totals"], self.class_totals.shape))

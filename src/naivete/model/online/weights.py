@@ -1,0 +1,81 @@
+"""The weights of an online model's estimates, with what is known of their uncertainty."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.kernels.kalman import LEAST, MEAN, PRIOR_VARIANCE, learn_weights
+from naivete.model.online.clock import Clock
+from naivete.model.online.part import Estimate
+from naivete.statistics.base import checked
+
+# A row takes time in proportion to the covariance, which is kept to about 1 MB. That is all of it
+# for up to 362 estimates.
+_COVARIANCE_SIZE = 2**17
+# A weight's doubt grows back to its prior in about 30,000 rows, so that it can follow a change.
+_PROCESS_NOISE = 3e-5
+
+
+class Weights:
+    """`kernels.kalman` describes the arrays. Both are padded with zeros to whole blocks."""
+
+    def __init__(self, estimates: Sequence[Estimate]) -> None:
+        self.identities, n = [own.identity for own in estimates], len(estimates)
+        n_blocks = max(1, min(n, -(-n * n // _COVARIANCE_SIZE)))
+        size = -(-n // n_blocks)
+        self.array = np.zeros((3, n_blocks * size))
+        for row, name in ((MEAN, "mean"), (PRIOR_VARIANCE, "variance"), (LEAST, "least")):
+            self.array[row, :n] = [getattr(own, name) for own in estimates]
+        self.covariance = np.eye(size) * self.array[PRIOR_VARIANCE].reshape(n_blocks, size, 1)
+        self._work = np.zeros((3, 0))
+
+    @property
+    def mean(self) -> ndarray:
+        return self.array[MEAN, : len(self.identities)]
+
+    def learn(self, estimates: ndarray, labels: Labels, clock: Clock) -> None:
+        """From estimates that were made before those rows were counted."""
+        if self._work.shape[1] < (width := max(self.array.shape[1], len(labels.classes))):
+            self._work = np.zeros((3, width))
+        learn_weights(
+            estimates,
+            len(clock.recent),
+            clock.log_prior,
+            labels.codes,
+            labels.sample_weight,
+            clock.mean_weight,
+            _PROCESS_NOISE,
+            self.array,
+            self.covariance,
+            self._work,
+        )
+
+    def take_over(self, earlier: "Weights") -> None:
+        """What was learned before more estimates came."""
+        index = {identity: at for at, identity in enumerate(earlier.identities)}
+        places = np.full(self.array.shape[1], -1)
+        places[: len(self.identities)] = [index.get(own, -1) for own in self.identities]
+        is_old = places >= 0
+        self.array[:, is_old] = earlier.array[:, places[is_old]]
+        blocks, offsets = np.divmod(
+            places.reshape(*self.covariance.shape[:2], 1), max(earlier.covariance.shape[1], 1)
+        )
+        were_related = (blocks >= 0) & (blocks == blocks.swapaxes(1, 2))
+        if were_related.any():
+            old = earlier.covariance[blocks, offsets, offsets.swapaxes(1, 2)]
+            np.copyto(self.covariance, old, where=were_related)
+
+    def move_toward(self, other: "Weights", share: float) -> None:
+        """For a merged model, of whose rows the other had that share."""
+        self.array += share * (other.array - self.array)
+        self.covariance += share * (other.covariance - self.covariance)
+
+    def to_data(self) -> dict[str, Any]:
+        return {"weights": self.array, "covariance": self.covariance}
+
+    def restore(self, data: dict[str, Any]) -> None:
+        self.array = checked(data["weights"], self.array.shape)
+        self.covariance = checked(data["covariance"], self.covariance.shape)
