@@ -84,3 +84,18 @@ def model_of(case):
     columns, settings = CASES[case]
     kinds = {column: KINDS[column] for column in columns if column in KINDS}
     return NaiveBayes(columns=kinds, **settings).fit(rows_of(case, 1500), "label")
+
+
+@cache
+def online_model(half_life, without=()):
+    """It has every kind but those, and stops in mid-stream.
+
+    Returns it, and rows that it never saw.
+    """
+    columns = [column for column in CASES["tuned kinds"][0] if column not in without]
+    kinds = {column: KINDS[column] for column in columns if column in KINDS}
+    rows = table(700).select(*columns, "label")
+    model = NaiveBayes(columns=kinds, half_life=half_life).partial_fit(rows[:500], "label")
+    for row in rows[500:611].drop("label").to_dicts():
+        model.learn_one(row, "one" if (row["x"] or 0) > 0 else "two")
+    return model, rows[611:].drop("label")

@@ -16,7 +16,7 @@ import onnxruntime
 import polars as pl
 import psycopg
 import pytest
-from family_tables import KINDS, rows_of, table
+from family_tables import KINDS, online_model, rows_of, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -404,3 +404,9 @@ def test_empty_text_is_a_blank_date(exported):
         pl.DataFrame({"date": ["", " ", "2024-01-06"]}),
     )
     np.testing.assert_allclose(exported(model, rows)[1], model.predict_proba(rows), atol=1e-9)
+
+
+@pytest.mark.parametrize("half_life", [None, "auto"])
+def test_a_model_in_mid_stream(exported, half_life):
+    model, rows = online_model(half_life, without=("text", "date"))
+    assert_equal(exported, model, rows)

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import polars as pl
 import pytest
-from family_tables import CASES, KINDS, model_of, rows_of, table
+from family_tables import CASES, KINDS, model_of, online_model, rows_of, table
 from pytest import approx
 
 from naivete import InputError, NaiveBayes
@@ -196,3 +196,9 @@ def test_the_command_and_rows_without_names(node, naivete):
     )
     model.save("m.nb")
     assert naivete("export", "m.nb", "--js").out == model.to_js()
+
+
+@pytest.mark.parametrize("half_life", [None, 200, "auto"])
+def test_a_model_in_mid_stream(node, half_life):
+    model, rows = online_model(half_life)
+    assert_same(node, model, with_questions(rows[:25].to_dicts()))

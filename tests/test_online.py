@@ -20,7 +20,7 @@ def test_dict_rows_bring_new_columns_labels_and_values():
         ({"note": "a long and winding road to take", "size": 9.0}, "b"),
         ({"colour": "red", "size": 4.0}, "c"),
     ]
-    model = NaiveBayes()
+    model = NaiveBayes(tune=False)
     assert model.predict_one({"size": 1}) is None
     for row, label in rows:
         model.learn_one(row, label)
@@ -31,7 +31,7 @@ def test_dict_rows_bring_new_columns_labels_and_values():
 
 def test_a_histogram_needs_rows_to_take_its_bins_from():
     with pytest.raises(InputError, match="Start with fit"):
-        NaiveBayes(columns={"x": "histogram"}).learn_one({"x": 1.0}, "a")
+        NaiveBayes(tune=False, columns={"x": "histogram"}).learn_one({"x": 1.0}, "a")
 
 
 def test_forgetting_an_outlier_is_refused_where_precision_would_be_lost():

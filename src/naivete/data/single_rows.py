@@ -8,6 +8,7 @@ import numpy as np
 from naivete.data.names import hint, positions_of
 from naivete.data.schema import Schema
 from naivete.data.table import Name, RowTable, Table
+from naivete.data.values import filled, plain
 from naivete.errors import InputError, counted, listed, shown
 
 
@@ -59,7 +60,17 @@ def _by_name(schema: Schema, row: dict[Name, Any], passed_over: Sequence[Name]) 
     return Row(cells, None if len(asked) == len(cells) else asked)
 
 
-def names_new_column(schema: Schema, row: Any) -> bool:
+def may_widen(schema: Schema, row: Any, passed_over: Sequence[Name]) -> bool:
+    """Whether a row names a new column, or fills one that has been blank so far."""
+    if schema.growing and _names_new_column(schema, row):
+        return True
+    if not schema.always_blank:
+        return False
+    cells = read_row(schema, row, passed_over).cells
+    return any(filled(plain(cells[column])) is not None for column in schema.always_blank)
+
+
+def _names_new_column(schema: Schema, row: Any) -> bool:
     if not hasattr(row, "keys") or tuple(row.keys()) == schema.columns:
         return False
     return not all(map(schema.positions.__contains__, row.keys()))

@@ -157,7 +157,8 @@ def labelled_by(
         target = reader.files[0].target or origin.target
         target = _column_of_labels(model, reader) if target is None else target
         _check_named_classes(model, reader)
-    undecided = [model.plan.schema.columns[position] for position in model.plan.undecided]
+    may_widen = model.schema.growing or not model.plan.tuned
+    undecided = [model.schema.columns[at] for at in model.schema.always_blank if may_widen]
     for at in positions_of(
         [*undecided, *(name for name in also if name is not None)], reader.names
     ):

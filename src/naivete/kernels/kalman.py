@@ -16,9 +16,10 @@ from numpy import ndarray
 from naivete.kernels.coding import weight_of
 from naivete.kernels.jit import helper, kernel
 from naivete.kernels.lanes import item, put
-from naivete.kernels.tolerances import NO_EVIDENCE
+from naivete.kernels.tolerances import LARGEST, NO_EVIDENCE
 
 MEAN, PRIOR_VARIANCE, LEAST = range(3)  # The rows of `weights`. No weight goes under its LEAST.
+RUN_CLASS, RUN_LOG_CHANCE = range(2)  # The places in `run`.
 CONTRAST, GAIN, SCORES = range(3)  # The rows of `work`.
 # A far-out value of a declared kind can give any evidence, and one row must not decide a weight.
 _LARGEST_CONTRAST = 30.0
@@ -61,7 +62,7 @@ def _add_estimates(
 
 
 @kernel
-def learn_weights(
+def learn_weights(  # noqa: PLR0913  A tuple of arrays would be slow to pass.
     estimates: ndarray,
     n_offsets: int,
     log_prior: ndarray,
@@ -69,14 +70,23 @@ def learn_weights(
     sample_weight: ndarray,
     mean_weight: float,
     process_noise: float,
+    least_log_chance: float,
+    run: ndarray,
     weights: ndarray,
     covariance: ndarray,
     work: ndarray,
 ) -> None:
-    """`process_noise` is the share of its prior variance that a weight regains with each row."""
+    """`run` follows the latest run of one class, and the log of its chance in a random order.
+
+    Below `least_log_chance`, a run's rows teach nothing. `process_noise` is the share of its prior
+    variance that a weight regains with each row.
+    """
     for row in range(len(estimates)):
         own = classes[row]
-        if own < 0 or not -math.inf < log_prior[own] < 0:  # It could not be right, or not wrong.
+        so_far = run[RUN_LOG_CHANCE] if own == run[RUN_CLASS] else 0.0
+        run[RUN_CLASS], run[RUN_LOG_CHANCE] = own, max(so_far + log_prior[own], -LARGEST)
+        could_be_wrong_or_right = -math.inf < log_prior[own] < 0
+        if not could_be_wrong_or_right or (so_far and run[RUN_LOG_CHANCE] < least_log_chance):
             continue
         _weighted_sum(estimates, row, weights[MEAN], n_offsets, work[SCORES])
         log_odds = _set_contrasts(estimates, row, own, log_prior, work)

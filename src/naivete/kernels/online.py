@@ -16,7 +16,8 @@ from numpy import ndarray
 from naivete.kernels.coding import weight_of
 from naivete.kernels.jit import helper, kernel
 from naivete.kernels.lanes import item, put
-from naivete.kernels.tolerances import LARGEST, NO_EVIDENCE, TINY
+from naivete.kernels.logarithm import log
+from naivete.kernels.tolerances import LARGEST, TINY
 
 # A column of numbers is smoothed onto evenly spaced knots along its bins. A value is shared between
 # the two nearest, which is *linear binning* (Jones and Lotwick, 1983). Few knots follow the broad
@@ -83,12 +84,6 @@ def class_rates(
                 prior[k], log_prior[k] = rate, math.log(rate)
 
 
-@helper
-def _log_lift(ratio: float) -> float:
-    """Most cells are empty for most classes, or have faded, and need no log."""
-    return math.log(1 + ratio) if ratio > NO_EVIDENCE else 0.0
-
-
 @kernel
 def estimate_categories(
     places: ndarray, cells: ndarray, scales: ndarray, first: int, estimates: ndarray
@@ -100,7 +95,7 @@ def estimate_categories(
             cell = places[j, row] * scales.size
             out = (row * estimates.shape[1] + first + j * n_half_lives) * n_classes
             for at in range(scales.size):
-                put(estimates, out + at, _log_lift(item(cells, cell + at) * item(scales, at)))
+                put(estimates, out + at, log(1 + item(cells, cell + at) * item(scales, at)))
 
 
 @kernel
@@ -142,7 +137,7 @@ def estimate_numbers(
                 for at in range(scales.size):
                     count = (1 - share) * item(cells, lower + at)
                     count += share * item(cells, lower + scales.size + at)
-                    put(estimates, out + at, _log_lift(count * item(scales, at)))
+                    put(estimates, out + at, log(1 + count * item(scales, at)))
                 out += scales.size
             for k in range(n_classes):
                 mean = cells[j, SCORE_SUM, 0, k] / (cells[j, FILLED_SUM, 0, k] + imaginary_rows)

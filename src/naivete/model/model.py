@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from naivete.data.labels import Labels, as_classes, as_labels
 from naivete.data.schema import Schema
-from naivete.data.single_rows import names_new_column, read_row, under_own_names
+from naivete.data.single_rows import may_widen, read_row, under_own_names
 from naivete.data.skipped import SkippedCells
 from naivete.data.table import Name, Table
 from naivete.errors import InputError, listed
@@ -156,7 +156,7 @@ class Model:
     def learn_one(self, row: Any, label: Any, sample_weight: ndarray) -> None:
         with self._learning:
             plan, classes = self.plan, self.tally.classes
-            if plan.undecided or (plan.schema.growing and names_new_column(plan.schema, row)):
+            if not plan.tuned and may_widen(plan.schema, row, self.origin.passed_over):
                 plan = self._widened(plan, under_own_names(plan.schema, row))
             if not isinstance(label, Hashable) or label not in classes:
                 classes = as_classes([*classes, *as_labels([label], 1).classes])

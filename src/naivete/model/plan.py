@@ -1,7 +1,6 @@
 """The plan: what is counted, and how far each count is trusted."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -36,11 +35,6 @@ class Plan:
     @property
     def tuned(self) -> bool:
         return self.tuning is not None
-
-    @cached_property
-    def undecided(self) -> Sequence[int]:
-        """Columns that have been blank so far. Their first values will decide their kind."""
-        return [] if self.tuned else self.schema.always_blank
 
     @cached_property
     def histogram(self) -> Histogram | None:

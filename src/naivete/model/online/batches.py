@@ -47,7 +47,7 @@ def _steps(learner: Learner, rows: ndarray) -> Iterator[ndarray]:
 
 
 def _learn_weights(learner: Learner, table: Table, labels: Labels, step: ndarray) -> None:
-    if np.count_nonzero(learner.clock.prior) < 2:
+    if not learner.clock.n_rows:
         return
     scored = step[:: -(-len(step) // _MOST_SCORED)]
     for part in _in_parts(scored, learner.n_estimates * len(learner.classes)):

@@ -64,11 +64,12 @@ class CategoryTables(Part):
                 self.n_cells = places.add(value, self.n_cells) + 1
         self._finders = [places.find for places in self.places]
 
-    def _table(self, j: int) -> tuple[list[Any], ndarray]:
+    def table(self, j: int) -> tuple[list[Any], ndarray]:
+        """One column's values, of which None is the first, and their cells."""
         return list(self.places[j]), self.cells[list(self.places[j].values())]
 
     def _tables(self) -> list[tuple[list[Any], ndarray]]:
-        return list(map(self._table, range(len(self.features))))
+        return list(map(self.table, range(len(self.features))))
 
     def estimates(self) -> Sequence[Estimate]:
         return [own for f in self.features for own in self._by_half_life(f, "category", 1.0)]
@@ -122,7 +123,7 @@ class CategoryTables(Part):
     def take_over(self, earlier: Self) -> None:
         all_blank = [None], self.clock.class_totals[None]
         places = self._places_in(earlier)
-        self._fill([all_blank if j is None else earlier._table(j) for j in places])
+        self._fill([all_blank if j is None else earlier.table(j) for j in places])
 
     def add(self, other: Self) -> None:
         for mine, (values, cells) in zip(self.places, other._tables()):

@@ -11,8 +11,9 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels, as_classes, as_labels
+from naivete.data.names import positions_of
 from naivete.data.schema import Schema
-from naivete.data.single_rows import Row, names_new_column, read_row, under_own_names
+from naivete.data.single_rows import Row, may_widen, read_row, under_own_names
 from naivete.data.table import Table
 from naivete.errors import counted
 from naivete.kernels.softmax import softmax
@@ -22,6 +23,7 @@ from naivete.model.fading import refuse_if_fading
 from naivete.model.growth import common_schema, refuse_merging, widened_schema
 from naivete.model.lock import SharedLock
 from naivete.model.model import Batch, Model
+from naivete.model.online import prose
 from naivete.model.online.batches import learn_batch
 from naivete.model.online.learner import Learner, Scored
 from naivete.model.online.snapshot import optional_columns, snapshot_of
@@ -121,13 +123,15 @@ class OnlineModel(Model):
                 if table.n_rows:
                     learner.check(schema.bind(table))
                 with self.lock.alone(), self._changing:
-                    self.learner = self.taught(learner, first, classes)
+                    n_rows = learner.clock.n_rows
+                    self.learner = self._reviewed(self.taught(learner, first, classes), n_rows)
                     self._changed()
                 return labels.unlabelled
             unlabelled = 0
             learner = self.learner.copy()
             for batch in chain([first], [second] if second else [], batches):
-                learner = self.taught(learner, batch, classes)
+                n_rows = learner.clock.n_rows
+                learner = self._reviewed(self.taught(learner, batch, classes), n_rows)
                 unlabelled += batch[1].unlabelled
             self._adopt(learner)
             return unlabelled
@@ -143,6 +147,14 @@ class OnlineModel(Model):
             learner = learner.under(self._widened_schema(learner.schema, table))
             learn_batch(learner, learner.schema.bind(table), labels.among(learner.classes), tunes)
         return learner
+
+    def _reviewed(self, learner: Learner, rows_before: int) -> Learner:
+        declared = self.settings.columns
+        if not prose.is_due(rows_before, learner.clock.n_rows) or isinstance(declared, str):
+            return learner
+        columns = learner.schema.columns
+        places = positions_of(declared or (), columns)
+        return prose.with_prose_as_text(learner, [columns[at] for at in places if at is not None])
 
     def _classes_with(self, classes: tuple[Any, ...], more: tuple[Any, ...]) -> tuple[Any, ...]:
         if (joined := joined_classes(classes, more)) != classes:
@@ -162,7 +174,7 @@ class OnlineModel(Model):
         with self._learning:
             learner, classes = self.learner, self.learner.classes
             schema = learner.schema
-            if schema.always_blank or names_new_column(schema, row):
+            if may_widen(schema, row, self.origin.passed_over):
                 schema = self._widened_schema(schema, under_own_names(schema, row))
                 learner = learner.under(schema)
             if not isinstance(label, Hashable) or label not in classes:
@@ -176,8 +188,9 @@ class OnlineModel(Model):
                     learner.weights.learn(estimates, labels, learner.clock)
                 else:
                     learner.select_classes(classes)
+                    learner.weights.meet_class(classes.index(label))
                 learner.count(table, labels, read)
-                self.learner = learner
+                self.learner = self._reviewed(learner, learner.clock.n_rows - 1)
                 self._changed()
 
     def _scored(self, learner: Learner, row: Row) -> Scored:

@@ -1,5 +1,6 @@
 """The weights of an online model's estimates, with what is known of their uncertainty."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,15 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels
-from naivete.kernels.kalman import LEAST, MEAN, PRIOR_VARIANCE, learn_weights
+from naivete.kernels.kalman import (
+    LEAST,
+    MEAN,
+    PRIOR_VARIANCE,
+    RUN_CLASS,
+    RUN_LOG_CHANCE,
+    learn_weights,
+)
+from naivete.kernels.tolerances import LARGEST
 from naivete.model.online.clock import Clock
 from naivete.model.online.part import Estimate
 from naivete.statistics.base import checked
@@ -17,6 +26,9 @@ from naivete.statistics.base import checked
 _COVARIANCE_SIZE = 2**17
 # A weight's doubt grows back to its prior in about 30,000 rows, so that it can follow a change.
 _PROCESS_NOISE = 3e-5
+# Rows that come class by class would teach the weights to favour the latest class. Where rows do
+# not fade, a run of one class is taken for that once chance would give it less often than this.
+_LEAST_LOG_CHANCE = math.log(1e-3)
 
 
 class Weights:
@@ -30,7 +42,7 @@ class Weights:
         for row, name in ((MEAN, "mean"), (PRIOR_VARIANCE, "variance"), (LEAST, "least")):
             self.array[row, :n] = [getattr(own, name) for own in estimates]
         self.covariance = np.eye(size) * self.array[PRIOR_VARIANCE].reshape(n_blocks, size, 1)
-        self._work = np.zeros((3, 0))
+        self.run, self._work = np.zeros(2), np.zeros((3, 0))
 
     @property
     def mean(self) -> ndarray:
@@ -48,17 +60,23 @@ class Weights:
             labels.sample_weight,
             clock.mean_weight,
             _PROCESS_NOISE,
+            -math.inf if clock.fades else _LEAST_LOG_CHANCE,
+            self.run,
             self.array,
             self.covariance,
             self._work,
         )
+
+    def meet_class(self, k: int) -> None:
+        """For a class's first row, which nothing could have predicted."""
+        self.run[RUN_CLASS], self.run[RUN_LOG_CHANCE] = k, -LARGEST
 
     def take_over(self, earlier: "Weights") -> None:
         """What was learned before more estimates came."""
         index = {identity: at for at, identity in enumerate(earlier.identities)}
         places = np.full(self.array.shape[1], -1)
         places[: len(self.identities)] = [index.get(own, -1) for own in self.identities]
-        is_old = places >= 0
+        is_old, self.run = places >= 0, earlier.run
         self.array[:, is_old] = earlier.array[:, places[is_old]]
         blocks, offsets = np.divmod(
             places.reshape(*self.covariance.shape[:2], 1), max(earlier.covariance.shape[1], 1)
@@ -74,8 +92,9 @@ class Weights:
         self.covariance += share * (other.covariance - self.covariance)
 
     def to_data(self) -> dict[str, Any]:
-        return {"weights": self.array, "covariance": self.covariance}
+        return {"weights": self.array, "covariance": self.covariance, "run": self.run}
 
     def restore(self, data: dict[str, Any]) -> None:
+        self.run = checked(data["run"], self.run.shape)
         self.array = checked(data["weights"], self.array.shape)
         self.covariance = checked(data["covariance"], self.covariance.shape)
