@@ -54,11 +54,13 @@ def loops():
         texts, y = messages(*size)
         peer = feature_extraction.BagOfWords() | naive_bayes.MultinomialNB()
         name = "predict then learn, {1} words, {2} classes".format(*size)
-        ratio_row(name, "River", *(each_row(m, texts, y) for m in (NaiveBayes(), peer)))
+        ratio_row(name, "River", *(each_row(m, texts, y) for m in (NaiveBayes(tune=False), peer)))
     for n_classes in (2, 10):
         y = random.integers(n_classes, size=2000).tolist()
         rows = [{f"x{j}": x for j, x in enumerate(random.normal(k, 1, 50).tolist())} for k in y]
-        times = (each_row(model, rows, y) for model in (NaiveBayes(), naive_bayes.GaussianNB()))
+        times = (
+            each_row(model, rows, y) for model in (NaiveBayes(tune=False), naive_bayes.GaussianNB())
+        )
         ratio_row(f"predict then learn, 50 numbers, {n_classes} classes", "River", *times)
 
 

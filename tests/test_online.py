@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from family_tables import rows_of
+from family_tables import model_of, rows_of
 from pytest import approx
 
 from naivete import InputError, NaiveBayes, load
@@ -87,3 +87,15 @@ def test_two_updates_at_once_lose_no_rows(naivete):
     command = [sys.executable, "-m", "naivete", "update", "m.nb", "a.csv"]
     assert [run.wait() for run in [subprocess.Popen(command) for _ in range(3)]] == [0, 0, 0]
     assert load("m.nb").class_count_.sum() == 4 * 400_000
+
+
+@pytest.mark.parametrize("case", ["tuned", "tuned kinds"])
+def test_a_tuned_model_answers_between_rows_as_if_it_were_built_afresh(case):
+    rows = rows_of(case, 330, seed=2)
+    model = model_of(case).blank().fit(rows[:300], "label")
+    for n in range(300, 329):
+        model.learn_one(rows[n].drop("label").row(0, named=True), rows["label"][n], 1 + n % 2)
+        found = model.predict_proba_one(rows[n + 1].drop("label").row(0, named=True))
+    weights = np.r_[np.ones(300), 1 + np.arange(300, 329) % 2]
+    afresh = model.blank().fit(rows[:329], "label", weights)
+    assert list(found.values()) == approx(afresh.predict_proba(rows[328:])[1], abs=1e-10)

@@ -9,8 +9,7 @@ The scale matrix S is shrunk as in regularised discriminant analysis (Friedman, 
 covariance that is pooled over the classes, and then toward that one's diagonal.
 """
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
@@ -22,10 +21,11 @@ from naivete.data.labels import Labels
 from naivete.data.table import Table
 from naivete.families.base import Family, Workload, check_amounts
 from naivete.families.candidate import Candidate
+from naivete.kernels.cholesky import whiten
 from naivete.kernels.covariance import MOST_COLUMNS, Densities
 from naivete.kernels.tolerances import TINY
 from naivete.statistics.base import checked
-from naivete.statistics.scatter import Products
+from naivete.statistics.scatter import ClassProducts, Products
 from naivete.terms.imputation import Imputation
 from naivete.terms.normal import Limits, Normal
 from naivete.terms.population import Population
@@ -88,15 +88,22 @@ class Covariance(Family[Products]):
     def count(self, table: Table, labels: Labels) -> Products:
         return Products.of(table, self.features, labels, self.low, self.high)
 
+    def count_row(self, table: Table, labels: Labels) -> ClassProducts:
+        alone = Labels((None,), np.zeros(1, np.int32), labels.sample_weight)
+        return ClassProducts(labels.codes[0], self.count(table, alone))
+
     def term(self, statistics: Products, class_count: ndarray) -> StudentT:
         assert self.weights is not None
         scatter, width = self.scatter(statistics), len(self.features)
-        marginals = self.marginals(scatter, self.weights[:width])
+        marginals = partial(self.marginals, scatter, self.weights[:width])
         return self.student_t(scatter, self.weights[width:], marginals)
 
-    def student_t(self, scatter: Scatter, weights: ndarray, marginals: Normal) -> StudentT:
+    def student_t(
+        self, scatter: Scatter, weights: ndarray, marginals: Callable[[], Normal]
+    ) -> StudentT:
         limits, densities = Limits(self.low, self.high), self._densities(scatter, weights)
         return StudentT(
+            self.features,
             limits,
             self.reach,
             densities,
@@ -132,44 +139,52 @@ class Covariance(Family[Products]):
     def scatter(self, products: Products) -> Scatter:
         """A class without complete rows takes the overall mean."""
         scaled = Products(products.array / self.unit)
-        count, n_rows = scaled.count[:, None, None], scaled.count.sum()
-        grand_mean = scaled.sums.sum(axis=0) / max(n_rows, TINY)
-        mean = np.where(count[:, 0] > 0, scaled.sums / np.maximum(count[:, 0], TINY), grand_mean)
-        scatter = scaled.products - count * mean[:, :, None] * mean[:, None, :]
+        whole, count = scaled.array.sum(axis=0), scaled.count[:, None]
+        n_rows = float(whole[-1, -1])
+        whole /= max(n_rows, TINY)
+        grand_mean = whole[-1, :-1]
+        mean = np.where(count > 0, scaled.sums / np.maximum(count, TINY), grand_mean)
+        scatter = scaled.products - (count * mean)[:, :, None] * mean[:, None, :]
         pooled = scatter.sum(axis=0) / max(n_rows - np.count_nonzero(count), 1.0)
-        total = scaled.products.sum(axis=0) / max(n_rows, TINY) - np.outer(grand_mean, grand_mean)
-        return Scatter(count, mean, scatter, pooled, grand_mean, total)
+        total = whole[:-1, :-1] - grand_mean[:, None] * grand_mean
+        return Scatter(count[:, None], mean, scatter, pooled, grand_mean, total)
 
-    def _scale_matrices(self, scatter: Scatter, shrinkage: tuple[float, float]) -> ndarray:
-        """S for each class."""
-        pooled_rows, diagonal_rows = (rows * len(self.features) for rows in shrinkage)
-        shrunk = (scatter.scatter + pooled_rows * scatter.pooled) / (
-            scatter.class_count + pooled_rows
-        )
-        floor = (
-            self.total_variance_share * np.maximum(scatter.total.diagonal(), 0)
-            + self.least_variance
-        )
-        ridge = diagonal_rows / max(scatter.class_count.sum(), 1.0) + self.least_ridge
-        return shrunk + ridge * np.diag(scatter.pooled.diagonal() + floor)
+    def _scale_matrices(
+        self, scatter: Scatter, shrinkage: Sequence[tuple[float, float]]
+    ) -> ndarray:
+        """S for each of those shrinkages and each class."""
+        width = len(self.features)
+        pooled_rows, diagonal_rows = np.array(shrinkage).T[..., None, None, None] * width
+        matrices = scatter.scatter + pooled_rows * scatter.pooled
+        matrices *= 1 / (scatter.class_count + pooled_rows)
+        floor = self.total_variance_share * np.maximum(scatter.total.diagonal(), 0)
+        floor += self.least_variance
+        ridge = diagonal_rows[..., 0] / max(scatter.class_count.sum(), 1.0) + self.least_ridge
+        diagonals = matrices.reshape(*matrices.shape[:2], -1)[..., :: width + 1]
+        diagonals += ridge * (scatter.pooled.diagonal() + floor)
+        return matrices
 
     def _densities(self, scatter: Scatter, weights: ndarray) -> Densities:
-        """With S = L L', D / v is |W (z - mean)|**2 for W = inverse(L) / sqrt(v)."""
-        used = np.flatnonzero(weights) if weights.any() else np.array([0])
-        matrices = [self._scale_matrices(scatter, self.shrinkage[density]) for density in used]
-        cholesky = np.linalg.cholesky(np.array(matrices))
-        whitening = np.tril(np.linalg.inv(cholesky)) / math.sqrt(self.degrees_of_freedom)
-        constant = -weights[used] @ np.log(cholesky.diagonal(axis1=2, axis2=3)).sum(axis=2)
+        """With v S = L L', D / v is |W (z - mean)|**2 for W = inverse(L)."""
+        used = [at for at, weight in enumerate(weights.tolist()) if weight] or [0]
+        matrices = self._scale_matrices(scatter, [self.shrinkage[at] for at in used])
+        matrices *= self.degrees_of_freedom
+        whitening, log_sizes = np.zeros_like(matrices), np.empty(matrices.shape[:2])
+        each = (-1, *matrices.shape[2:])
+        whiten(matrices.reshape(each), whitening.reshape(each), log_sizes.ravel())
+        weights = weights[used]
+        constant = -weights @ log_sizes
         return Densities(
             whitening=whitening,
             shift=-(whitening @ scatter.mean[:, :, None])[..., 0],
-            exponent=weights[used] * (self.degrees_of_freedom + len(self.features)) / 2,
-            constant=constant - constant.mean(),
+            exponent=weights * ((self.degrees_of_freedom + len(self.features)) / 2),
+            constant=constant - constant.sum() / len(constant),
         )
 
     def marginals(self, scatter: Scatter, weights: ndarray) -> Normal:
         span = self.high - self.low
-        variance = self._scale_matrices(scatter, self.marginal_shrinkage).diagonal(axis1=1, axis2=2)
+        (matrices,) = self._scale_matrices(scatter, [self.marginal_shrinkage])
+        variance = matrices.diagonal(axis1=1, axis2=2)
         return Normal(
             self.features,
             mean=self.low + scatter.mean * span,
@@ -209,5 +224,5 @@ class CovarianceCandidate(Candidate):
         yield from marginals.scores_by_member(table, n_classes)
         for only_one in np.eye(len(family.shrinkage)):
             scores = np.zeros((table.n_rows, n_classes))
-            family.student_t(scatter, only_one, marginals).add_densities(numbers, scores)
+            family.student_t(scatter, only_one, lambda: marginals).add_densities(numbers, scores)
             yield scores

@@ -23,8 +23,8 @@ from naivete.partitions.edges import check_edges, extents_of, quantile_edges, sp
 from naivete.partitions.groups import Levels
 from naivete.partitions.supervised import monotone_runs
 from naivete.statistics.base import checked
-from naivete.statistics.counts import Counts
-from naivete.terms.lookup import Lookup
+from naivete.statistics.counts import CountedCells, Counts
+from naivete.terms.lookup import Deferred, Lookup
 
 MOST_BINS = 48  # Leaves room, within the kernel's 64, for values that get bins of their own.
 _FEWEST_SMOOTHED_BINS = 4  # Fewer are more likely to be codes than points on a scale.
@@ -136,12 +136,7 @@ class Histogram(Family[Counts]):
         In a monotone column, bins whose rates are out of order then share their counts equally.
         That depends on the counts, so it holds again after every update.
         """
-        n_bins = len(self.edges[index]) + 1
-        # A column of few bins keeps its share of the range, but never goes so narrow that its two
-        # estimates are the same.
-        deviation = max(bandwidth * n_bins / self.full_bins, np.sqrt(bandwidth) / 2)
-        spikes = self.spikes[index] if self.spikes else ()
-        smoother = _normal_kernel(n_bins, spikes, deviation, self._partition.n_slots)
+        n_bins, smoother = len(self.edges[index]) + 1, self._fixed_smoother(index, bandwidth)
         if not (self.directions and self.directions[index] and len(counts) == 2):
             return smoother
         smoothed = (counts @ smoother)[:, FIRST_SLOT : FIRST_SLOT + n_bins]
@@ -152,13 +147,56 @@ class Histogram(Family[Counts]):
             pooled[:, start:stop] = smoother[:, start:stop].mean(axis=1, keepdims=True)
         return pooled
 
+    def _fixed_smoother(self, index: int, bandwidth: float) -> ndarray:
+        n_bins = len(self.edges[index]) + 1
+        # A column of few bins keeps its share of the range, but never goes so narrow that its two
+        # estimates are the same.
+        deviation = max(bandwidth * n_bins / self.full_bins, np.sqrt(bandwidth) / 2)
+        spikes = self.spikes[index] if self.spikes else ()
+        return _normal_kernel(n_bins, spikes, deviation, self._partition.n_slots)
+
+    def count_row(self, table: Table, labels: Labels) -> CountedCells:
+        return CountedCells(self._partition.cells(table), labels)
+
+    @cached_property
+    def _weights(self) -> ndarray:
+        """Features x estimates."""
+        if self.weights is not None:
+            return self.weights.reshape(len(self.features), self._estimates_each)
+        return np.eye(self._estimates_each)[[0] * len(self.features)]
+
     def term(self, statistics: Counts, class_count: ndarray) -> Lookup:
         counts = statistics.array.reshape(len(class_count), len(self.features), -1)
-        weights = np.zeros((len(self.features), self._estimates_each))
-        if self.weights is None:
-            weights[:, 0] = 1
-        else:
-            weights[:] = self.weights.reshape(weights.shape)
+        whole = partial(self._evidence, counts, class_count)
+        is_fixed = self.weights is not None and not any(self.directions)
+        evidence = (
+            Deferred(whole, partial(self._of_row, counts, class_count)) if is_fixed else whole()
+        )
+        return Lookup(self._partition, evidence, statistics.array, self._weights.sum(axis=1))
+
+    @cached_property
+    def _smoothers(self) -> tuple[ndarray, ndarray]:
+        """The distinct ones, as their slots x the slots they take from x bandwidths; and whose is
+        which.
+        """
+        spikes = self.spikes or [()] * len(self.edges)
+        keys = [(len(edges), tuple(own)) for edges, own in zip(self.edges, spikes)]
+        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        smoothers = [
+            np.transpose([self._fixed_smoother(keys.index(key), own) for own in self.bandwidths])
+            for key in places
+        ]
+        return np.array(smoothers), np.array([places[key] for key in keys])
+
+    def _of_row(self, counts: ndarray, class_count: ndarray, slots: ndarray) -> ndarray:
+        smoothers, places = self._smoothers
+        smoothed = (counts.swapaxes(0, 1) @ smoothers[places, slots]).swapaxes(0, 1)
+        lifts = log_lifts(smoothed, class_count, self.alpha)
+        return lifts.reshape(len(counts), -1) @ self._weights.ravel()
+
+    def _evidence(self, counts: ndarray, class_count: ndarray) -> ndarray:
+        """`counts` is classes x features x slots."""
+        weights = self._weights
         evidence = np.zeros_like(counts)
         for bandwidth, own_weights in zip(self.bandwidths, weights.T):
             used = np.flatnonzero(own_weights)
@@ -179,8 +217,7 @@ class Histogram(Family[Counts]):
                 )
             is_monotone = weights.sum(axis=1) * np.abs(self.directions)
             evidence[..., FIRST_SLOT:] += _SOME_EVIDENCE * is_monotone[:, None]
-        evidence = evidence.reshape(statistics.array.shape)
-        return Lookup(self._partition, evidence, statistics.array, weights.sum(axis=1))
+        return evidence.reshape(len(counts), -1)
 
     def describe(self, statistics: Counts, index: int) -> Description:
         edges, n_classes = self.edges[index], len(statistics.array)

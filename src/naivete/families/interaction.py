@@ -11,7 +11,7 @@ as an edge does in tree-augmented Naive Bayes (Friedman, Geiger and Goldszmidt, 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,12 +24,13 @@ from naivete.families.candidate import HeldOut
 from naivete.kernels.interactions import MOST_CELLS, log_observed_over_expected
 from naivete.partitions.edges import check_edges
 from naivete.partitions.groups import UNPLACED_CELL, ByGroup, Levels
-from naivete.statistics.counts import Counts
+from naivete.statistics.counts import CountedCells, Counts, GroupCounts
 from naivete.terms.group_lookup import GroupLookup
+from naivete.terms.lookup import Deferred
 
 
 @dataclass(frozen=True, eq=False)
-class Interaction(Family[Counts]):
+class Interaction(Family[GroupCounts]):
     name = "interaction"
     reads_blanks = True
     axes: Sequence[Any]  # For each feature: coarse bin edges, or a list of categories.
@@ -49,20 +50,33 @@ class Interaction(Family[Counts]):
     def workload(self) -> Workload:
         return Workload(size_per_class=int(self.partition.starts[-1]), extra_cells=len(self.groups))
 
-    def empty(self, n_classes: int) -> Counts:
-        return Counts.empty(n_classes, self.partition)
+    def empty(self, n_classes: int) -> GroupCounts:
+        return GroupCounts.empty(n_classes, self.partition)
 
-    def count(self, table: Table, labels: Labels) -> Counts:
-        return Counts.of(self.partition, self.partition.cells(table), labels)
+    def count(self, table: Table, labels: Labels) -> GroupCounts:
+        return GroupCounts.of(self.partition, self.partition.cells(table), labels)
 
-    def term(self, statistics: Counts, class_count: ndarray) -> GroupLookup:
+    def count_row(self, table: Table, labels: Labels) -> CountedCells:
+        return CountedCells(self.partition.cells(table), labels)
+
+    def term(self, statistics: GroupCounts, class_count: ndarray) -> GroupLookup:
+        evidence = Deferred(partial(self._evidence, statistics), partial(self._of_row, statistics))
+        return GroupLookup(self.partition, evidence, statistics.array, self.weights)
+
+    def _evidence(self, counts: GroupCounts) -> ndarray:
         assert self.weights is not None
-        evidence = np.zeros_like(statistics.array)
+        evidence = np.zeros_like(counts.array)
         for index, weight in enumerate(self.weights):
             placed_cells = evidence[:, self.partition.span(index)][:, 1:]
-            own = self._two_way(statistics, index).evidence(self.alpha)
+            own = self._two_way(counts, index).evidence(self.alpha)
             placed_cells[:] = weight * own.reshape(placed_cells.shape)
-        return GroupLookup(self.partition, evidence, statistics.array, self.weights)
+        return evidence
+
+    def _of_row(self, counts: GroupCounts, cells: ndarray) -> ndarray:
+        places = cells + self.partition.starts[:-1]
+        margins = counts.margins.take(self.partition.margin_places.take(places, 1), 1)
+        table = _TwoWayTable(counts.array.take(places, 1), *margins.swapaxes(0, 1))
+        return table.evidence(self.alpha) @ (self.weights * (cells != UNPLACED_CELL))
 
     def leave_one_out(self, counts: Counts, cells: ndarray, labels: Labels) -> Iterator[HeldOut]:
         """Each group's evidence on rows that were counted, as if each had not been."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,21 @@ class ByGroup(Partition):
     @property
     def members(self) -> Sequence[tuple[int, ...]]:
         return [tuple(self.features[j] for j in group) for group in self.groups]
+
+    @cached_property
+    def margin_places(self) -> ndarray:
+        """3 x cells: the places of each one's row total, column total and grand total.
+
+        A table's columns are its last feature's levels. Unplaced cells share place 0.
+        """
+        places, first = np.zeros((3, self.starts[-1]), np.int32), 1
+        for index, shape in enumerate(self.shapes):
+            rows, columns = np.divmod(np.arange(math.prod(shape)), shape[-1])
+            n_rows, placed = rows[-1] + 1, places[:, self.span(index)][:, 1:]
+            placed[0], placed[1] = first + rows, first + n_rows + columns
+            placed[2] = first + n_rows + shape[-1]
+            first += n_rows + shape[-1] + 1
+        return places
 
     def cells(self, table: Table) -> ndarray:
         return self.cells_at(self.levels_in(table))

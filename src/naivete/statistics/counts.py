@@ -1,6 +1,6 @@
 """Counts of rows by class, in each cell of a partition's tables."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
@@ -12,6 +12,7 @@ from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
 from naivete.kernels.tables import count_cells
 from naivete.partitions.base import Partition
 from naivete.partitions.categories import NOWHERE, ByCategory
+from naivete.partitions.groups import ByGroup
 from naivete.statistics.base import (
     ArrayStatistics,
     NeverLearned,
@@ -36,8 +37,11 @@ class Counts(ArrayStatistics):
     def of(cls, partition: Partition, cells: ndarray, labels: Labels) -> Self:
         """`cells` is as `partition.cells` gives it."""
         counts = cls.empty(len(labels.classes), partition)
-        count_cells(cells, partition.starts, labels.codes, labels.sample_weight, counts.array)
+        counts.add_cells(cells, labels)
         return counts
+
+    def add_cells(self, cells: ndarray, labels: Labels) -> None:
+        count_cells(cells, self.partition.starts, labels.codes, labels.sample_weight, self.array)
 
     def _with(self, array: ndarray) -> Self:
         return type(self)(array, self.partition)
@@ -57,6 +61,52 @@ class Counts(ArrayStatistics):
         if (cells := np.flatnonzero(wrong.any(axis=0))).size:
             table = int(np.searchsorted(self.partition.starts, cells[0], "right")) - 1
             raise NeverLearned(self.partition.features.index(self.partition.members[table][-1]))
+
+
+class CountedCells(NamedTuple):
+    """An increment that goes straight into the total, with no table of its own."""
+
+    cells: ndarray
+    labels: Labels
+
+    def add_to(self, total: Counts) -> Counts:
+        total.add_cells(self.cells, self.labels)
+        return total
+
+
+class GroupCounts(Counts):
+    """Counts in two-way tables. Their margins are kept up to date while single rows are added."""
+
+    partition: ByGroup
+    _margins: ndarray | None = None
+
+    @property
+    def margins(self) -> ndarray:
+        """Classes x the places of `ByGroup.margin_places`."""
+        if (margins := self._margins) is None:
+            places = self.partition.margin_places
+            margins = np.array([np.bincount(places.ravel(), np.tile(own, 3)) for own in self.array])
+            self._margins = margins
+        return margins
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"array": self.array, "partition": self.partition}
+
+    def add_cells(self, cells: ndarray, labels: Labels) -> None:
+        super().add_cells(cells, labels)
+        if self._margins is not None:
+            places = self.partition.margin_places[:, cells + self.partition.starts[:-1, None]]
+            places = places.reshape(-1, len(labels.codes))
+            starts = np.zeros(len(places), np.int64)
+            count_cells(places, starts, labels.codes, labels.sample_weight, self._margins)
+
+    def add_to(self, total: Self) -> Self:
+        total._margins = None
+        return super().add_to(total)
+
+    def scale(self, factor: float) -> None:
+        self._margins = None
+        super().scale(factor)
 
 
 class CategoryCounts(Counts):

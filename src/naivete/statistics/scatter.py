@@ -1,6 +1,7 @@
 """Sums of products of several measurements, by class, from which covariances follow."""
 
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
@@ -32,7 +33,7 @@ class Products(ArrayStatistics):
         lower = np.zeros((len(labels.classes), size, padded(size)))
         sum_products(numbers.layout, low, high, labels.codes, labels.sample_weight, lower)
         lower = lower[..., :size]
-        return cls(np.tril(lower) + np.tril(lower, -1).swapaxes(1, 2))
+        return cls(np.where(_lower_triangle(size), lower, lower.swapaxes(1, 2)))
 
     @property
     def count(self) -> ndarray:
@@ -59,3 +60,19 @@ class Products(ArrayStatistics):
         left = self._with(self.array - part.array)
         left.array[left.count <= DRIFT * self.count] = 0
         return left
+
+
+class ClassProducts(NamedTuple):
+    """An increment to one class alone."""
+
+    k: int
+    products: Products  # Of that one class.
+
+    def add_to(self, total: Products) -> Products:
+        total.array[self.k] += self.products.array[0]
+        return total
+
+
+@cache
+def _lower_triangle(size: int) -> ndarray:
+    return np.tri(size, dtype=bool)

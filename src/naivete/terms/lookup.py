@@ -1,6 +1,8 @@
 """Evidence that is looked up in a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -13,6 +15,14 @@ from naivete.partitions.base import Axis, Partition
 from naivete.terms.base import Examples, Shares, Term, flat_by_class
 
 _LOG_OF_ZERO = -50.0  # In examples: low enough to take all of a class's probability.
+_DIRECT_ROWS = 16  # After so many single rows, the whole table would have cost less.
+
+
+class Deferred(NamedTuple):
+    """Evidence that is worked out when it is needed, from counts that have not changed since."""
+
+    whole: Callable[[], ndarray]  # Classes x cells.
+    of_row: Callable[[ndarray], ndarray]  # From its cell in each table to the sum, by class.
 
 
 class Lookup(Term):
@@ -24,6 +34,9 @@ class Lookup(Term):
         The entries; the training rows behind them; and 1 where an unsmoothed probability is 0.
     weights : ndarray of shape (n_tables,)
         For display only.
+
+    `evidence` may also be `Deferred`. A model that learns a row and answers the next then works out
+    only that row's entries.
     """
 
     zeros: "Lookup | None"
@@ -31,22 +44,36 @@ class Lookup(Term):
     def __init__(
         self,
         partition: Partition,
-        evidence: ndarray,
+        evidence: "ndarray | Deferred",
         counts: ndarray,
         weights: ndarray | None = None,
         zeros: ndarray | None = None,
     ) -> None:
         self.partition, self.features = partition, partition.features
-        self.evidence, self.counts, self.weights = evidence, counts, weights
+        self._given, self.counts, self.weights = evidence, counts, weights
         self.zeros = None if zeros is None else Lookup(partition, zeros, counts)
-        self._flat = flat_by_class(evidence, MEDIUM)
+        self._direct_rows = _DIRECT_ROWS * isinstance(evidence, Deferred)
+
+    @cached_property
+    def evidence(self) -> ndarray:
+        self._direct_rows = 0
+        return self._given.whole() if isinstance(self._given, Deferred) else self._given
+
+    @cached_property
+    def _flat(self) -> ndarray:
+        return flat_by_class(self.evidence, MEDIUM)
 
     @property
     def members(self) -> Sequence[tuple[int, ...]]:
         return self.partition.members
 
     def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
-        look_up(self.partition.cells(table), self.partition.starts, self._flat, scores)
+        cells = self.partition.cells(table)
+        if self._direct_rows > 0 and table.n_rows == 1 and isinstance(self._given, Deferred):
+            self._direct_rows -= 1
+            scores[0] += self._given.of_row(cells[:, 0])
+        else:
+            look_up(cells, self.partition.starts, self._flat, scores)
 
     def scores_by_member(self, table: Table, n_classes: int) -> Iterator[ndarray]:
         entries = self._flat[:-MEDIUM].reshape(-1, n_classes)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.numbers import Dense
-from naivete.data.table import Table
+from naivete.data.table import Positions, Table
 from naivete.kernels.covariance import Densities, score_complete_rows
 from naivete.kernels.lanes import WIDE
 from naivete.kernels.shares import Expansion, divide_complete_rows
@@ -27,23 +27,28 @@ class StudentT(Term):
 
     `kernels.covariance` gives the formula. Values are scaled so that the limits are 0 and 1, and
     one that is then farther than `reach` from 1/2 counts as a blank. A row's few blanks are filled
-    in by the imputation, which is made only when it is first needed. Where they are more, the
-    `marginals` stand in: one normal density for each feature.
+    in by the imputation. Where they are more, the `marginals` stand in: one normal density for each
+    feature. Both are made only when they are first needed.
     """
 
     def __init__(
         self,
+        features: Positions,
         limits: Limits,
         reach: float,
         densities: Densities,
-        marginals: Normal,
+        make_marginals: Callable[[], Normal],
         weights: ndarray,
         population: Population,
         make_imputation: Callable[[], Imputation | None],
     ) -> None:
-        self.features, self.limits, self.densities = marginals.features, limits, densities
-        self.reach, self.marginals, self.weights = reach, marginals, weights
+        self.features, self.limits, self.densities = features, limits, densities
+        self.reach, self._make_marginals, self.weights = reach, make_marginals, weights
         self.population, self._make_imputation = population, make_imputation
+
+    @cached_property
+    def marginals(self) -> Normal:
+        return self._make_marginals()
 
     @cached_property
     def imputation(self) -> Imputation | None:

@@ -21,7 +21,7 @@ from naivete.kernels.interactions import MOST_CELLS, NO_LEVEL, TestRows, score_t
 from naivete.kernels.threads import for_each_chunk
 from naivete.kernels.tolerances import TINY
 from naivete.partitions.groups import UNPLACED_CELL, Levels
-from naivete.statistics.counts import Counts
+from naivete.statistics.counts import GroupCounts
 from naivete.tuning.significance import critical_z
 from naivete.tuning.solver import Solver
 from naivete.tuning.validation import Derivatives
@@ -234,14 +234,14 @@ class GroupSearch:
         partition, n_rows = family.partition, self.validation.n_rows
         if self.rows.folds is None:
             counts, labels = (
-                Counts.of(partition, cells, self.labels),
+                GroupCounts.of(partition, cells, self.labels),
                 self.labels.take(slice(0, n_rows)),
             )
             return family.leave_one_out(counts, cells[:, :n_rows], labels)
 
         def score(training: Labels, held: ndarray) -> Iterator[ndarray]:
             evidence = family.term(
-                Counts.of(partition, cells, training), training.class_count()
+                GroupCounts.of(partition, cells, training), training.class_count()
             ).evidence
             return (evidence.T[start + own[held]] for start, own in zip(partition.starts, cells))
 

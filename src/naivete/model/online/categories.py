@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +40,9 @@ class _Places(dict[Any, int]):
         self[value] = place
         return place
 
+    def __missing__(self, value: Any) -> int:
+        return _UNSEEN
+
     def find(self, value: Any) -> int:
         """By the rule of `data.categories`."""
         if place := self.get(value):
@@ -62,7 +66,7 @@ class CategoryTables(Part):
         for places, (values, _) in zip(self.places, tables):
             for value in values:
                 self.n_cells = places.add(value, self.n_cells) + 1
-        self._finders = [places.find for places in self.places]
+        self._as_spelled = [places.__getitem__ for places in self.places]
 
     def table(self, j: int) -> tuple[list[Any], ndarray]:
         """One column's values, of which None is the first, and their cells."""
@@ -74,29 +78,32 @@ class CategoryTables(Part):
     def estimates(self) -> Sequence[Estimate]:
         return [own for f in self.features for own in self._by_half_life(f, "category", 1.0)]
 
-    def read(self, table: Table) -> ndarray:
-        return table.slots(self.features, self._finders)
+    def read(self, table: Table) -> ndarray | None:
+        """Each value's place, or None if some value has no cell under its own spelling."""
+        places = table.slots(self.features, self._as_spelled)
+        return places if np.count_nonzero(places) == places.size else None
 
     def check(self, table: Table) -> None:
-        n_unseen = (self.read(table) == _UNSEEN).any(axis=1) * [
+        n_unseen = (table.slots(self.features, self._as_spelled) == _UNSEEN).any(axis=1) * [
             len(table.coded(feature).values) for feature in self.features
         ]
         sizes = n_unseen + list(map(len, self.places))
         check_table_size(table, self.features, sizes * self.clock.class_totals.size)
 
-    def estimate(self, table: Table, read: ndarray, first: int, estimates: ndarray) -> None:
+    def estimate(self, table: Table, read: ndarray | None, first: int, estimates: ndarray) -> None:
+        if read is None:
+            read = table.slots(self.features, [places.find for places in self.places])
         kernels.estimate_categories(read, self.cells, self.clock.scales, first, estimates)
 
-    def count(self, table: Table, read: ndarray, labels: Labels, amounts: ndarray) -> None:
-        """A value is counted as it is spelled, so the rows are read again."""
-        finders = [
-            lambda value, own=own: own.get(value) or self._new_cell(own, value)
-            for own in self.places
-        ]
-        places = table.slots(self.features, finders)
-        kernels.count_categories(places, labels.codes, amounts, self.cells)
+    def count(self, table: Table, read: ndarray | None, labels: Labels, amounts: ndarray) -> None:
+        """A value is counted as it is spelled."""
+        if read is None:
+            read = table.slots(self.features, [partial(self._cell_for, own) for own in self.places])
+        kernels.count_categories(read, labels.codes, amounts, self.cells)
 
-    def _new_cell(self, places: _Places, value: Any) -> int:
+    def _cell_for(self, places: _Places, value: Any) -> int:
+        if value in places:
+            return places[value]
         if self.n_cells == len(self.cells):
             self.cells = np.concatenate([self.cells, np.zeros_like(self.cells)])
         self.n_cells += 1
@@ -127,12 +134,12 @@ class CategoryTables(Part):
 
     def add(self, other: Self) -> None:
         for mine, (values, cells) in zip(self.places, other._tables()):
-            places = [mine.get(value) or self._new_cell(mine, value) for value in values]
+            places = [self._cell_for(mine, value) for value in values]
             self.cells[places] += cells
 
     def subtract(self, other: Self) -> None:
         for j, (mine, (values, cells)) in enumerate(zip(self.places, other._tables())):
-            places = [mine.get(value, _UNSEEN) for value in values]
+            places = [mine[value] for value in values]
             if exceeds(cells, self.cells[places]).any():
                 raise NeverLearned(j)
             self.cells[places] = remainder(self.cells[places], cells)
@@ -169,7 +176,7 @@ class CategoryTables(Part):
         self._fill(data)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """The finders are bound to this one's places."""
+        """`_as_spelled` must not stay bound to this one's places."""
         twin = type(self)(self.schema, self.features, copy.deepcopy(self.clock, memo))
         twin._fill(self._tables())
         return twin
