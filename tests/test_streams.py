@@ -282,7 +282,7 @@ def test_the_commands(naivete):
     )
     assert load("m.nb").predict_proba(rows) == approx(expected.predict_proba(rows), abs=0.1)
     assert load("m.nb").class_count_ == approx(expected.class_count_)
-    assert "half_life" in naivete("update", "m.nb", "second.csv", "--forget", code=1).err
+    assert "half_life" in naivete("update", "m.nb", "second.csv", "--forget", code=2).err
     naivete("train", "second.csv", "--like", "m.nb", "-o", "like.nb")
     assert load("like.nb").class_count_.sum() == approx(300, rel=0.02)
     naivete("evaluate", "first.csv", "--half-life", 200)
