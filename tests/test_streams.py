@@ -9,10 +9,11 @@ from family_tables import CASES, KINDS, PLAIN_KINDS, online_model, rows_of, tabl
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 
-from naivete import InputError, NaiveBayes, load
+from naivete import DataWarning, InputError, NaiveBayes, load
 
 HALF_LIVES = [None, 200, "auto"]
 EVERY_KIND = table(900).select(*CASES["tuned kinds"][0], "label")
@@ -288,3 +289,56 @@ def test_the_commands(naivete):
     naivete("evaluate", "first.csv", "--half-life", 200)
     naivete("report", "m.nb", "second.csv", "-o", "page.html")
     assert "categorical" in naivete("show", "m.nb", "--terms").out
+
+
+@pytest.mark.parametrize("written", [lambda x: ["NA", *x[1:]], lambda x: list(map(repr, x))])
+def test_numbers_that_begin_as_strings_become_numbers(written):
+    y = np.arange(300) % 2
+    x = np.random.default_rng(0).normal(2 * y).tolist()
+    model, expected = NaiveBayes(), NaiveBayes(columns="histogram")
+    for own in (model, expected):
+        prequential_loss(own, [{"x": cell} for cell in written(x)], y)
+    assert_same_counts(recut(model), recut(expected))
+
+
+def test_a_row_may_be_answered_before_it_brings_a_column():
+    model = NaiveBayes().learn_one({"a": "p"}, 0).learn_one({"a": "q"}, 1)
+    assert model.predict_proba_one({"a": "p", "new": 3}) == model.predict_proba_one({"a": "p"})
+
+
+def test_rows_of_pandas_and_of_scipy():
+    frame = table(40, blanks=0).select("x", "z").to_pandas()
+    model, y = NaiveBayes(), np.arange(40) % 2
+    prequential_loss(model, (row for _, row in frame.iterrows()), y)
+    assert list(model.kinds_) == ["x", "z"]
+    model, counts = NaiveBayes(), sparse.csr_matrix(np.eye(2)[y])
+    assert prequential_loss(model, counts, y)[-1] < 0.3
+
+
+def test_a_heavy_row_fades_too():
+    y = np.arange(4000) % 2
+    X, model = np.random.default_rng(0).normal(2 * y)[:, None], NaiveBayes(half_life=50)
+    model.learn_one([0.0], 0, 1e9).partial_fit(X, y)
+    assert model.score(X, y) > 0.8
+
+
+def test_a_model_of_one_short_message_merges_with_one_of_text():
+    texts = teach(NaiveBayes(columns={"text": "text"}), table(50).select("text", "label"))
+    merged = NaiveBayes().learn_one({"text": "ok"}, "new").merge(texts)
+    assert merged.kinds_ == {"text": "text"}
+    assert "ok" in merged.table("text")["word"]
+
+
+def test_declared_normal_columns_with_long_tails(shared):
+    rows = (
+        pl.read_parquet(shared / "tables/spambase.parquet")
+        .drop("fold")
+        .sample(fraction=1, shuffle=True, seed=0)
+    )
+    model = NaiveBayes(columns="gaussian").partial_fit(rows[:3000], "target")
+    assert held_out_loss(model, rows[3000:]) < 0.6
+
+
+def test_sorted_rows_are_named_where_they_would_fade():
+    with pytest.warns(DataWarning, match="class by class"):
+        NaiveBayes(half_life="auto").fit(table(300).select("x", "label").sort("label"), "label")

@@ -50,7 +50,7 @@ def merge(arguments: Namespace) -> None:
 
 def _say_saved(model: Model, path: str) -> None:
     rows, classes = (
-        counted(model.tally.class_count.sum(), "row"),
-        counted(len(model.tally.classes), "class"),
+        counted(round(model.class_count.sum(), 1), "row"),
+        counted(len(model.classes), "class"),
     )
     say(f"Saved {shown(path)}: {rows}, {classes}. {model.description()}")

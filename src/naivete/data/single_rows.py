@@ -23,13 +23,18 @@ class Row(NamedTuple):
 
 
 def read_row(schema: Schema, row: Any, passed_over: Sequence[Name] = ()) -> Row:
-    """The row may also name the columns in `passed_over`, such as the target."""
+    """The row may also name the columns in `passed_over`, such as the target.
+
+    For a growing schema it may name any, since a row is often answered before it brings a column.
+    """
     if type(row) is dict and tuple(row) == schema.columns:
         return Row(list(row.values()), None)
     if isinstance(row, str):
         if len(schema.used) != 1 and len(schema.columns) != 1:
             raise InputError(f"Give a dict with some of the columns {listed(schema.columns)}.")
         row = {schema.columns[schema.used[0] if schema.used else 0]: row}
+    if hasattr(row, "toarray"):
+        row = row.toarray().ravel()
     if hasattr(row, "keys"):
         return _by_name(schema, dict(row), passed_over)
     if not hasattr(row, "__iter__"):
@@ -54,7 +59,7 @@ def _by_name(schema: Schema, row: dict[Name, Any], passed_over: Sequence[Name]) 
     for (name, value), position in zip(row.items(), positions):
         if position is not None:
             cells[position] = value
-        elif positions_of([name], passed_over) == [None]:
+        elif not schema.growing and positions_of([name], passed_over) == [None]:
             raise InputError(f"The model has no column {shown(name)}. {hint(name, schema.columns)}")
     asked = frozenset(position for position in positions if position is not None)
     return Row(cells, None if len(asked) == len(cells) else asked)

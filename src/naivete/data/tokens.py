@@ -1,8 +1,8 @@
 """The one tokeniser, for batches and single rows alike.
 
 Text is normalised (NFKC) and case-folded. A word is a run of letters, digits and marks. An emoji
-or a currency sign is a word by itself. In scripts that are written without spaces, each character
-is a word, and so is each pair of neighbours.
+or a currency sign is a word by itself, and with `punctuation` so is each other sign. In scripts
+that are written without spaces, each character is a word, and so is each pair of neighbours.
 """
 
 import re
@@ -27,7 +27,7 @@ _PAGE = 256  # Code points whose roles are filled in together.
 _PART_SIZE = 2**20  # Characters to tokenise at once, so that their tokens take little memory.
 
 
-def tokenise(texts: Sequence[str]) -> Tokens:
+def tokenise(texts: Sequence[str], punctuation: bool = False) -> Tokens:
     whole = "".join(texts)
     if whole.isascii():
         data, sizes = whole.encode(), map(len, texts)
@@ -41,19 +41,23 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     tokens = Tokens(
         np.empty(2 * most_words, np.uint8), np.empty(most_words + 1, np.int64), offsets.copy()
     )
-    while not kernels.split_words(np.frombuffer(data, np.uint8), offsets, _ROLES, tokens):
+    while not kernels.split_words(
+        np.frombuffer(data, np.uint8), offsets, _ROLES, punctuation, tokens
+    ):
         _learn_roles({0} | {ord(character) // _PAGE for character in set(data.decode())})
     return tokens
 
 
-def tokenise_in_parts(texts: Sequence[str]) -> Iterator[tuple[slice, Tokens]]:
+def tokenise_in_parts(
+    texts: Sequence[str], punctuation: bool = False
+) -> Iterator[tuple[slice, Tokens]]:
     """Runs of the texts, each with its tokens."""
     if len(texts) == 1:
-        yield slice(0, 1), tokenise(texts)
+        yield slice(0, 1), tokenise(texts, punctuation)
         return
     parts = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() // _PART_SIZE
     for start, stop in pairwise([0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(texts)]):
-        yield slice(start, stop), tokenise(texts[start:stop])
+        yield slice(start, stop), tokenise(texts[start:stop], punctuation)
 
 
 def _folded(text: str) -> str:
@@ -83,4 +87,6 @@ def role_of(character: str) -> int:
     if category[0] in "LN" or character == "_":
         return kernels.UNSPACED if UNSPACED_SCRIPTS.match(character) else kernels.LETTER
     is_new_emoji = category == "Cn" and "\U0001f000" <= character < "\U00020000"
-    return kernels.SYMBOL if category in ("So", "Sc") or is_new_emoji else kernels.SEPARATOR
+    if category in ("So", "Sc") or is_new_emoji:
+        return kernels.SYMBOL
+    return kernels.PUNCTUATION if category[0] in "PS" else kernels.SEPARATOR

@@ -170,7 +170,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def learn_one(self, row: Any, label: Any, sample_weight: float | None = None) -> Self:
         """Learn one row: a dict, a list of values, or a string."""
         if not hasattr(self, "_model"):
-            return self.partial_fit([row], [label], sample_weight=sample_weight)
+            return self.partial_fit(routing.as_batch(row), [label], sample_weight=sample_weight)
         label = filled(plain(label))
         weight = UNWEIGHTED if sample_weight is None else as_sample_weight(sample_weight, 1)
         if label is None:

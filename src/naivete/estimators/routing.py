@@ -70,6 +70,13 @@ def tables(model: Model, X: Any) -> Iterable[Table]:
     return [as_table(X)] if engine is None else lazy_tables(X)
 
 
+def as_batch(row: Any) -> Any:
+    """One row as a table, with its names if it has any."""
+    if hasattr(row, "toarray"):
+        return row.reshape(1, -1)
+    return [dict(row) if hasattr(row, "keys") else row]
+
+
 def is_question(model: Model, X: Any) -> bool:
     """Whether X is one row, and not a table or a file."""
     if isinstance(X, str):

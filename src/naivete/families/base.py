@@ -56,6 +56,8 @@ class Family(ABC, Generic[S]):
 
     name: ClassVar[str]  # In model files, and in `data.kinds`.
     reads_blanks: ClassVar[bool] = False  # Whether a blank cell can be evidence.
+    # Whether an estimate may take out what its column's other estimates have said twice.
+    allows_negative_weights: ClassVar[bool] = False
     shares_one_weight: ClassVar[bool] = False  # Whether its features are evidence only together.
 
     features: Positions
@@ -104,6 +106,10 @@ class Family(ABC, Generic[S]):
 
         return Candidate(at_weight_one(self.guarded(rows.table)), rows)
 
+    def reusing(self, statistics: S) -> S:
+        """Its statistics, from those that its candidate counted before any part was dropped."""
+        return statistics
+
     def guarded(self, sample: Table) -> Self:
         """In a form in which no value far outside the sample's can decide a row alone."""
         return self
@@ -118,7 +124,10 @@ class Family(ABC, Generic[S]):
 
     def check(self) -> None:
         """Raise ValueError if fields that were read from a file do not fit together."""
-        if self.weights is not None and (checked(self.weights, (len(self.estimates),)) < 0).any():
+        if self.weights is None:
+            return
+        least = checked(self.weights, (len(self.estimates),)).min(initial=0)
+        if least < 0 and not self.allows_negative_weights:
             raise ValueError("a weight is negative")
 
 

@@ -1,6 +1,6 @@
 """What tuning knows of a family. The defaults suit any family, through cross-validation."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -87,6 +87,15 @@ class Candidate:
         if len(self.family.estimates) == 1:
             return iter([term.scores(table, len(class_count))])
         return term.scores_by_member(table, len(class_count))
+
+    @property
+    def optional_parts(self) -> Sequence[ndarray]:
+        """Sets of estimates that cost time and memory, and are dropped unless they help."""
+        return ()
+
+    def keep_only(self, estimates: ndarray) -> None:
+        """Drop the optional parts that are not among those estimates."""
+        raise NotImplementedError(f"The family {self.family.name} has no optional parts")
 
     def levels(self, feature: int) -> Levels | None:
         """How the feature divides rows when it joins a group; None if it cannot join one."""

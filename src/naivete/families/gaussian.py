@@ -16,6 +16,9 @@ from naivete.statistics.base import checked
 from naivete.statistics.moments import Moments
 from naivete.terms.normal import Limits, Normal
 
+# In a column's deviations, and as a share of its variance. Evidence then stays under about 1,000.
+_FARTHEST, _LEAST_VARIANCE = 3.0, 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class Gaussian(Family[Moments]):
@@ -77,3 +80,18 @@ class Gaussian(Family[Moments]):
         if self.low is not None or self.high is not None:
             checked(self.low, (len(self.features),))
             checked(self.high, (len(self.features),))
+
+
+@dataclass(frozen=True, eq=False)
+class BoundedGaussian(Gaussian):
+    """For an online model, which has no sample to take limits from, and is never saved as this.
+
+    One far value, or one class without spread, would else undo the weights.
+    """
+
+    def term(self, statistics: Moments, class_count: ndarray) -> Normal:
+        (mean, variance), (_, middle, total) = self.parameters(statistics), statistics.overall()
+        variance = np.where(variance > 0, np.maximum(variance, _LEAST_VARIANCE * total), 0.0)
+        reach = _FARTHEST * np.sqrt(total)
+        limits = Limits(middle - reach, middle + reach)
+        return Normal(self.features, mean, variance, class_count, self.weights, limits, statistics)

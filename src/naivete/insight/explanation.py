@@ -185,8 +185,8 @@ class Explanation:
         with self._unchanged_model() as model:
             if model is None:
                 return []
-            _, words, margins = contest.word_margins(term, row)
-            return by_size(list(map(Reason, term.spelled(words), margins.tolist())))
+            _, words, margins, vocabulary = contest.word_margins(term, row)
+            return by_size(list(map(Reason, vocabulary.words(words), margins.tolist())))
 
     # Showing.
 

@@ -8,7 +8,7 @@ from numpy import ndarray
 from naivete.data.table import Table
 from naivete.insight.case import with_values
 from naivete.model.scorer import Scorer
-from naivete.terms.bag_of_words import BagOfWords
+from naivete.terms.bag_of_words import BagOfWords, WordMargins
 
 # Sizes are ranked in steps of one over this, so that rounding neither makes a reason nor breaks a
 # tie. The earlier column wins one. SQL and JavaScript rank alike.
@@ -34,15 +34,15 @@ class Contest(NamedTuple):
         with np.errstate(invalid="ignore"):  # A column may rule both classes out.
             return np.where(first == second, 0.0, first - second)
 
-    def word_margins(self, term: BagOfWords, table: Table) -> tuple[ndarray, ndarray, ndarray]:
+    def word_margins(self, term: BagOfWords, table: Table) -> WordMargins:
         """As `BagOfWords.word_margins`, but infinite for a word that rules one of the two out."""
         texts = table.texts(term.features[0])
-        rows, words, margins = term.word_margins(texts, *self)
+        rows, words, margins, vocabulary = term.word_margins(texts, *self)
         if isinstance(term.zeros, BagOfWords):
             zeros = term.zeros.word_margins(texts, *self).margins
             decisive = np.sign(zeros) * np.sign(np.bincount(rows, zeros)[rows]) > 0
             margins = np.where(decisive, np.copysign(np.inf, -zeros), margins)
-        return rows, words, margins
+        return WordMargins(rows, words, margins, vocabulary)
 
 
 class Reasons(NamedTuple):
@@ -88,13 +88,13 @@ def _ranked(sizes: ndarray) -> ndarray:
 
 
 def _leading_words(term: BagOfWords, table: Table, contest: Contest, most: int) -> Reasons:
-    rows, words, margins = contest.word_margins(term, table)
+    rows, words, margins, vocabulary = contest.word_margins(term, table)
     order = np.lexsort((-_ranked(margins), rows))
     ranks = np.arange(len(rows)) - rows.searchsorted(rows)  # The rows were in order already.
     kept, ranks = order[ranks < most], ranks[ranks < most]
     shape, name = (most, table.n_rows), table.names[term.features[0]]
     found = Reasons(np.full(shape, None, object), np.full(shape, np.nan))
     distinct, word_of = np.unique(words[kept], return_inverse=True)
-    spelled = np.array([f"{name}: {word}" for word in term.spelled(distinct)], object)
+    spelled = np.array([f"{name}: {word}" for word in vocabulary.words(distinct)], object)
     found.texts[ranks, rows[kept]], found.sizes[ranks, rows[kept]] = spelled[word_of], margins[kept]
     return found

@@ -10,9 +10,7 @@ from scipy.special import chdtrc, ndtr, ndtri, xlogy
 
 from naivete.data.skipped import FEWEST_WATCHED_ROWS
 from naivete.data.table import Table
-from naivete.data.tokens import tokenise_in_parts
 from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, UNSEEN_SLOT
-from naivete.kernels.tokens import NO_WORD, Tokens
 from naivete.kernels.tolerances import ROUNDING, TINY
 from naivete.partitions.bins import ByBin
 from naivete.partitions.edges import even_cuts
@@ -163,19 +161,13 @@ class _Words(Monitor):
         self.now, self.n_unseen, self.n_blank = np.zeros(len(self.then)), 0, 0
 
     def _add(self, table: Table) -> None:
-        for _, tokens in tokenise_in_parts(table.texts(self.feature)):
+        for _, tokens in self.counts.reading.tokens_in_parts(table.texts(self.feature)):
             self.n_blank += int((np.diff(tokens.text_starts) == 0).sum())
-            self.n_unseen += self._n_unseen(tokens)
-            numbers = next(self.counts.numbers(tokens))
-            self.now += np.bincount(numbers[numbers != NO_WORD], minlength=len(self.now))
-
-    def _n_unseen(self, tokens: Tokens) -> int:
-        """Counted as known words are, which may be once in each text."""
-        fresh = WordCounts([WordTable(0)], ("words",), self.counts.binary)
-        is_counted = next(fresh.numbers(tokens, insert=True)) != NO_WORD
-        return int(
-            (is_counted & (self.counts.tables[0].vocabulary.numbers(tokens) == NO_WORD)).sum()
-        )
+            numbers = next(self.counts.units_in(tokens)).numbers
+            self.now += np.bincount(numbers, minlength=len(self.now))
+            # Unseen words are counted as known ones are, which may be once in each text.
+            fresh = WordCounts([WordTable(0)], self.counts.reading)
+            self.n_unseen += len(next(fresh.units_in(tokens, insert=True)).numbers) - len(numbers)
 
     def shifts(self) -> Iterator[Shift]:
         n_words = np.array([self.then.sum(), self.now.sum() + self.n_unseen])

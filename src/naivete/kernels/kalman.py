@@ -22,7 +22,7 @@ MEAN, PRIOR_VARIANCE, LEAST = range(3)  # The rows of `weights`. No weight goes 
 RUN_CLASS, RUN_LOG_CHANCE = range(2)  # The places in `run`.
 CONTRAST, GAIN, SCORES = range(3)  # The rows of `work`.
 # A far-out value of a declared kind can give any evidence, and one row must not decide a weight.
-_LARGEST_CONTRAST = 30.0
+_LARGEST_CONTRAST = 1e4
 _HEAVIEST_ROW = 5.0  # Likewise, in rows of the mean weight.
 _BISECTIONS = 20  # Finds the step to a millionth of the largest.
 _NEGLIGIBLE = 1e-6  # A row that takes away less of the variance leaves the covariance alone.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from naivete.kernels.hashing import ABSENT, FULL, HashTable, cleared, key_number
+from naivete.kernels.hashing import ABSENT, FULL, HashTable, key_number
 from naivete.kernels.jit import helper, kernel
 from naivete.kernels.lanes import item, put
 
@@ -13,8 +13,8 @@ LONGEST_WORD = 100  # Bytes. The rest is dropped, so that encoded data cannot bl
 NO_WORD = ABSENT
 # What a character does. A SYMBOL is a word by itself. So is an UNSPACED character, from a script
 # that is written without spaces. A MARK joins whatever precedes it, and an INVISIBLE one is
-# skipped.
-UNKNOWN, SEPARATOR, LETTER, SYMBOL, UNSPACED, MARK, INVISIBLE = range(7)
+# skipped. PUNCTUATION is a symbol in a tuned model, and else a separator.
+UNKNOWN, SEPARATOR, LETTER, SYMBOL, UNSPACED, PUNCTUATION, MARK, INVISIBLE = range(8)
 _SPACE, _UPPER_A, _UPPER_Z = ord(" "), ord("A"), ord("Z")
 _TO_LOWER_CASE = ord("a") - ord("A")
 
@@ -28,7 +28,9 @@ class Tokens(NamedTuple):
 
 
 @kernel
-def split_words(data: ndarray, offsets: ndarray, roles: ndarray, tokens: Tokens) -> bool:
+def split_words(
+    data: ndarray, offsets: ndarray, roles: ndarray, keeps_punctuation: bool, tokens: Tokens
+) -> bool:
     """Text j is data[offsets[j] : offsets[j + 1]], and `roles` gives each code point's role.
 
     Returns False on meeting a character whose role is UNKNOWN.
@@ -44,6 +46,8 @@ def split_words(data: ndarray, offsets: ndarray, roles: ndarray, tokens: Tokens)
             role = item(roles, code_point)
             if role == UNKNOWN:
                 return False
+            if role == PUNCTUATION and not keeps_punctuation:
+                role = SEPARATOR
             continues_word = role >= MARK or role == open_role == LETTER
             if not continues_word:
                 if open_role != SEPARATOR:
@@ -96,39 +100,18 @@ def _copy_word(tokens: Tokens, word: int, n_bytes: int) -> int:
 
 
 @kernel
-def number_ngrams(
-    tokens: Tokens, n: int, vocabulary: HashTable, insert: bool, first: int, numbers: ndarray
+def number_words(
+    tokens: Tokens, vocabulary: HashTable, insert: bool, first: int, numbers: ndarray
 ) -> int:
-    """Look up the run of n words that starts at each token, from `first` on.
+    """Look up each token, from `first` on. One that is unknown gets NO_WORD.
 
-    A run that is unknown, or would pass the end of its text, gets NO_WORD. Returns the number of
-    tokens that are done, which is short of all if the vocabulary is full.
+    Returns the number of tokens that are done, which is short of all if the vocabulary is full.
     """
-    text = 0
     for token in range(first, len(numbers)):
-        while item(tokens.text_starts, text + 1) <= token:
-            text += 1
-        number = NO_WORD
-        if token + n <= item(tokens.text_starts, text + 1):
-            start = item(tokens.word_starts, token)
-            length = item(tokens.word_starts, token + n) - start
-            number = key_number(vocabulary, tokens.letters, start, length, insert)
-            if number == FULL:
-                return token
+        start = item(tokens.word_starts, token)
+        length = item(tokens.word_starts, token + 1) - start
+        number = key_number(vocabulary, tokens.letters, start, length, insert)
+        if number == FULL:
+            return token
         put(numbers, token, number)
     return len(numbers)
-
-
-@kernel
-def drop_repeats(numbers: ndarray, text_starts: ndarray, table: HashTable) -> None:
-    """Turn a word into NO_WORD where its text has had it before. `table` is working memory."""
-    for text in range(len(text_starts) - 1):
-        start, stop = text_starts[text], text_starts[text + 1]
-        seen, n_distinct = cleared(table, stop - start), 0
-        for token in range(start, stop):
-            if item(numbers, token) == NO_WORD:
-                continue
-            if key_number(seen, numbers, token, 1, True) == n_distinct:
-                n_distinct += 1
-            else:
-                put(numbers, token, NO_WORD)

@@ -102,6 +102,7 @@ def _joint(name: str, fields: State, statistics: Any) -> _Block:
 
 def _words(name: str, fields: State, statistics: Any) -> _Block:
     fields["units"] = ("words", "pairs")[: fields.pop("runs")]
+    fields |= {"punctuation": False, "counts_unknown": False}
     if fields["weights"] is None:
         fields |= {"binary": False, "forms": (("multinomial", 1.0),), "length_power": 0.0}
     else:

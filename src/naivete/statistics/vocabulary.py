@@ -1,14 +1,49 @@
 """An exact, growing set of words, in flat arrays that kernels can search."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 
 from naivete.kernels.hashing import enlarged, hash_table
-from naivete.kernels.tokens import Tokens, number_ngrams
+from naivete.kernels.tokens import Tokens, number_words
+from naivete.kernels.units import KEY_ROOM, LENGTHS, LETTERS, NUMBERS, OWNERS, STARTS, number_units
+
+
+class Units(NamedTuple):
+    """The known units of some texts, in the order of reading."""
+
+    found: ndarray
+    texts: ndarray
+
+    @classmethod
+    def singly(cls, numbers: ndarray) -> "Units":
+        """Each as a text by itself."""
+        starts = np.arange(len(numbers) + 1)
+        return cls(np.array([numbers, starts[:-1]], np.int32), np.array([starts, 1 + 0 * starts]))
+
+    @property
+    def starts(self) -> ndarray:
+        """Text j has the units from starts[j] up to starts[j + 1]."""
+        return self.texts[STARTS]
+
+    @property
+    def lengths(self) -> ndarray:
+        """By text: its units, with those that are unknown or repeated."""
+        return self.texts[LENGTHS, :-1]
+
+    @property
+    def numbers(self) -> ndarray:
+        return self.found[NUMBERS, : self.texts.item(STARTS, -1)]
+
+    @property
+    def owners(self) -> ndarray:
+        """The token at which each starts."""
+        return self.found[OWNERS, : self.texts.item(STARTS, -1)]
 
 
 class Vocabulary:
-    """Words are numbered as they arrive. A run of several words is stored as one word."""
+    """Words are numbered as they arrive. Any other unit is stored as if it were a word."""
 
     def __init__(self) -> None:
         self._table = hash_table(np.uint8)
@@ -16,14 +51,27 @@ class Vocabulary:
     def __len__(self) -> int:
         return self._table.n_keys
 
-    def numbers(self, tokens: Tokens, n: int = 1, insert: bool = False) -> ndarray:
-        """The number of the run of n words that starts at each token, or NO_WORD."""
+    def numbers(self, tokens: Tokens, insert: bool = False) -> ndarray:
+        """The number of each token, or NO_WORD."""
         n_tokens = tokens.text_starts[-1]
         numbers, done = np.empty(n_tokens, np.int32), 0
-        while (done := number_ngrams(tokens, n, self._table, insert, done, numbers)) < n_tokens:
-            length = tokens.word_starts[done + n] - tokens.word_starts[done]
+        while (done := number_words(tokens, self._table, insert, done, numbers)) < n_tokens:
+            length = tokens.word_starts[done + 1] - tokens.word_starts[done]
             self._table = enlarged(self._table, length)
         return numbers
+
+    def units(self, tokens: Tokens, unit: int, insert: bool = False) -> Units:
+        """Each text's known units, of one of the sorts in `kernels.units`."""
+        n_texts, most = len(tokens.text_starts) - 1, tokens.text_starts.item(-1)
+        if unit == LETTERS:
+            most = tokens.word_starts.item(most)
+        found, texts = np.empty((2, most), np.int32), np.zeros((2, n_texts + 1), np.int64)
+        key, done = np.empty(KEY_ROOM, np.uint8), 0
+        while (
+            done := number_units(tokens, unit, self._table, insert, key, done, found, texts)
+        ) < n_texts:
+            self._table = enlarged(self._table, KEY_ROOM)
+        return Units(found, texts)
 
     def tokens(self, numbers: ndarray) -> Tokens:
         """Those words, as one text."""

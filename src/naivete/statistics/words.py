@@ -1,35 +1,53 @@
-"""One text column's counts of words, and of runs of words."""
+"""One text column's counts of words, and of the other units of `kernels.units`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels
+from naivete.data.tokens import tokenise, tokenise_in_parts
 from naivete.kernels.hashing import hash_table
-from naivete.kernels.tokens import Tokens, drop_repeats
+from naivete.kernels.tokens import Tokens
 from naivete.kernels.tolerances import DRIFT
+from naivete.kernels.units import LETTERS, NUMBERS, PAIRS, PLACES, SKIPS, WORDS, drop_repeats
 from naivete.statistics.base import NeverLearned, Statistics, checked
+from naivete.statistics.vocabulary import Units
 from naivete.statistics.word_table import Entries, WordTable
 
-WORDS_IN = {"words": 1, "pairs": 2}  # Each unit that a table can count.
+UNITS = {"words": WORDS, "pairs": PAIRS, "skips": SKIPS, "letters": LETTERS, "places": PLACES}
+GAPS = {"pairs": 1, "skips": 2}  # From a unit's first word to its second, if it has one.
+
+
+class Reading(NamedTuple):
+    """How a text becomes counts."""
+
+    units: tuple[str, ...] = ("words",)  # One for each table. The first is always the words.
+    binary: bool = False  # Whether a unit counts only once in each text.
+    punctuation: bool = False  # Whether each such sign is a word.
+
+    def tokens(self, texts: Sequence[str]) -> Tokens:
+        return tokenise(texts, self.punctuation)
+
+    def tokens_in_parts(self, texts: Sequence[str]) -> Iterator[tuple[slice, Tokens]]:
+        return tokenise_in_parts(texts, self.punctuation)
 
 
 class WordCounts(Statistics):
-    """Each table counts one of the `units`. If `binary`, a run counts once in each text."""
+    def __init__(self, tables: list[WordTable], reading: Reading) -> None:
+        self.tables, self.reading = tables, reading
 
-    def __init__(self, tables: list[WordTable], units: tuple[str, ...], binary: bool) -> None:
-        self.tables, self.units, self.binary = tables, units, binary
-
-    def numbers(self, tokens: Tokens, insert: bool = False) -> Iterator[ndarray]:
-        """For each table, the number of the run that starts at each token, or NO_WORD."""
-        seen = hash_table(np.int32, int(tokens.text_starts[-1]), 1) if self.binary else None
-        for table, unit in zip(self.tables, self.units):
-            numbers = table.vocabulary.numbers(tokens, WORDS_IN[unit], insert)
-            if seen is not None:
-                drop_repeats(numbers, tokens.text_starts, seen)
-            yield numbers
+    def units_in(self, tokens: Tokens, insert: bool = False) -> Iterator[Units]:
+        """For each table in turn."""
+        seen = None
+        for table, unit in zip(self.tables, self.reading.units):
+            units = table.vocabulary.units(tokens, UNITS[unit], insert)
+            if self.reading.binary:
+                if seen is None:  # No text has more units than bytes.
+                    seen = hash_table(np.int32, _most_bytes(tokens), 1)
+                drop_repeats(*units, seen)
+            yield units
 
     def add_to(self, total: Self) -> Self:
         for theirs, mine in zip(total.tables, self.tables):
@@ -49,7 +67,7 @@ class WordCounts(Statistics):
 
     def select_classes(self, sources: ndarray) -> Self:
         tables = [table.select_classes(sources) for table in self.tables]
-        return type(self)(tables, self.units, self.binary)
+        return type(self)(tables, self.reading)
 
     def scale(self, factor: float) -> None:
         for table in self.tables:
@@ -85,10 +103,17 @@ class LabelledTexts(NamedTuple):
     labels: Labels
 
     def add_to(self, total: WordCounts) -> WordCounts:
-        starts, labels = self.tokens.text_starts, self.labels
-        for table, words in zip(total.tables, total.numbers(self.tokens, insert=True)):
-            table.add_texts(words, starts, labels.codes, labels.sample_weight)
+        _, classes, sample_weight, _ = self.labels
+        for table, units in zip(total.tables, total.units_in(self.tokens, insert=True)):
+            table.add_texts(units.found[NUMBERS], units.starts, classes, sample_weight)
         return total
+
+
+def _most_bytes(tokens: Tokens) -> int:
+    """Of any one text."""
+    if len(tokens.text_starts) == 2:
+        return int(tokens.word_starts.item(tokens.text_starts.item(1)))
+    return int(np.diff(tokens.word_starts[tokens.text_starts]).max(initial=0))
 
 
 def _checked_entries(stored: dict[str, Any], n_classes: int) -> Entries:

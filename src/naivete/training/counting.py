@@ -38,7 +38,7 @@ class SourceCounter:
             if self._statistics:
                 check_same_rows(_by_label(earlier), _by_label(self._latest))
             self._statistics.update(zip(map(_key, new), self._latest.statistics))
-        statistics = [self._statistics[_key(family)] for family in families]
+        statistics = [family.reusing(self._statistics[_key(family)]) for family in families]
         return Tally(tuple(families), self._latest.classes, self._latest.class_count, statistics)
 
 
@@ -47,7 +47,7 @@ def _by_label(tally: Tally) -> dict[Any, float]:
 
 
 def _key(family: Family[Any]) -> Any:
-    """Within one fit, such families differ only in their weights."""
+    """Within one fit, such families differ only in their weights, or in parts that were dropped."""
     return family.name, family.features, family.weights is None
 
 

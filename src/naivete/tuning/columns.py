@@ -37,6 +37,8 @@ _NO_CURVATURE = 1e-9  # Keeps a constant column's z score at 0.
 # starts from a mild form of plain Naive Bayes, which is all that a handful of rows can give.
 _ROWS_FOR_OWN_WEIGHTS = 150
 _SHARED_WEIGHT, _SHARED_L2 = 0.5, 4.0
+# An optional part stays if it saves this share of the loss, and more than chance would.
+_LEAST_GAIN, _LEAST_NATS = 0.004, 2.0
 
 
 class SingleColumns:
@@ -134,7 +136,42 @@ class SingleColumns:
             base_scores = base_scores + validation.scores(self._shared, np.array([_SHARED_WEIGHT]))
         solver = Solver(validation, base_scores)
         solver.include(self._shared, l2=_SHARED_L2, lower=-_SHARED_WEIGHT)
-        return solver.include(self._all[~self._is_id], l2=l2, l1=l1[~self._is_id])
+        is_signed = np.isin(self._all, self.signed_estimates())
+        solver.include(self._all[is_signed], l2=l2, lower=-np.inf)
+        is_usual = ~self._is_id & ~is_signed
+        return solver.include(self._all[is_usual], l2=l2, l1=l1[is_usual])
+
+    def signed_estimates(self) -> ndarray:
+        """Those whose weights may be negative.
+
+        It takes many rows to know how two offset each other.
+        """
+        signed = (
+            estimates
+            for own, estimates in zip(self.candidates, self.estimates)
+            if own.family.allows_negative_weights
+            and self._is_significant[own.family.features[0]]
+            and self.rows.n_independent >= _ROWS_FOR_OWN_WEIGHTS
+        )
+        return np.concatenate([np.zeros(0, np.int64), *signed])
+
+    def drop_idle_parts(self, solver: Solver) -> None:
+        """Backward elimination of the candidates' optional parts, by Wald's test."""
+        if len(self._shared):  # With so few rows, all estimates share their weight.
+            return
+        for index, (own, estimates) in enumerate(zip(self.candidates, self.estimates)):
+            parts = [estimates[part] for part in own.optional_parts]
+            kept = estimates
+            while parts:
+                costs = [solver.cost_of_dropping(part) for part in parts]
+                if min(costs) > max(_LEAST_GAIN * solver.loss.total, _LEAST_NATS):
+                    break
+                part = parts.pop(int(np.argmin(costs)))
+                kept = np.setdiff1d(kept, part)
+                solver.exclude(part)
+            if len(kept) < len(estimates):
+                own.keep_only(kept - estimates[0])
+                self.estimates[index] = kept
 
     def _l1_penalties(self) -> ndarray:
         """Heavy for a doubtful column. For a significant one it fades as its z rises, as in the

@@ -33,7 +33,9 @@ def solo_estimates(validation: ValidationSet, columns: SingleColumns) -> Solo:
     is_too_small_to_test = columns.rows.n_independent < _ROWS_TO_TEST
     for candidate, estimates in zip(columns.candidates, columns.estimates):
         if not (candidate.is_calibrated or is_too_small_to_test):
-            alone = Solver(validation, validation.prior_scores).include(estimates, l2=_L2)
+            lower = -np.inf if estimates[0] in columns.signed_estimates() else 0.0
+            alone = Solver(validation, validation.prior_scores)
+            alone.include(estimates, l2=_L2, lower=lower)
             weights += alone.solve().weights
             continue
         for features, estimate in zip(candidate.family.estimates, estimates.tolist()):

@@ -4,9 +4,9 @@ This is weighted Naive Bayes (Zaidi, Cerquides, Carman and Webb, 2013): the weig
 
     log-loss(base + sum of w[t] x evidence[t]) + sum of l1[t] w[t] + sum of l2[t] w[t]**2 / 2,
 
-with each w[t] at least its lower bound, which is 0 for all but the offsets. As weights with an L1
-penalty are never negative, the objective is smooth and convex within the bounds. The method is
-projected Newton (Bertsekas, 1982) with a backtracking line search.
+with each w[t] at least its lower bound, which is 0 for all but the offsets and a text's estimates.
+As weights with an L1 penalty are never negative, the objective is smooth and convex within the
+bounds. The method is projected Newton (Bertsekas, 1982) with a backtracking line search.
 """
 
 from typing import NamedTuple, Self
@@ -62,6 +62,24 @@ class Solver:
         """Stop fitting the weights that have stayed at a bound of 0."""
         self.active = self.active[(self.weights[self.active] != 0) | (self._lower[self.active] < 0)]
 
+    def cost_of_dropping(self, estimates: ndarray) -> float:
+        """About what the loss would rise by, once the other weights had made up for those."""
+        used = self.active[self.weights[self.active] != 0]
+        is_dropped = np.isin(used, estimates)
+        hessian = self.validation.hessian(used, self.loss) + np.diag(self._l2[used])
+        covariance = np.linalg.inv(hessian)[np.ix_(is_dropped, is_dropped)]
+        weights = self.weights[used[is_dropped]]
+        return float(weights @ np.linalg.solve(covariance, weights) / 2)
+
+    def exclude(self, estimates: ndarray) -> None:
+        """Fix their weights at 0, and fit the others again."""
+        had_weight = self.weights[estimates].any()
+        self.active, self.weights[estimates] = self.active[~np.isin(self.active, estimates)], 0
+        if had_weight:
+            scores = self.validation.scores(self.active, self.weights[self.active])
+            self.loss = self.validation.loss(self.base_scores + scores)
+            self.solve()
+
     def degrees_of_freedom(self) -> float:
         """The effective number of weights: the trace of inverse(H + L2) H.
 
@@ -101,7 +119,10 @@ class Solver:
         # Where sampling has understated a curvature, the exact one prevents an overlong step.
         np.fill_diagonal(hessian, np.maximum(hessian.diagonal() + l2[free], curvature[free]))
         direction, step = np.zeros(len(self.active)), np.zeros(len(free))
-        minimise_quadratic(hessian, gradient[free], (lower - point.weights)[free], step)
+        if np.isfinite(lower[free]).any():
+            minimise_quadratic(hessian, gradient[free], (lower - point.weights)[free], step)
+        else:
+            step = np.linalg.solve(hessian, -gradient[free])
         direction[free] = step
         return direction
 

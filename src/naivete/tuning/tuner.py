@@ -20,6 +20,7 @@ from naivete.model.tuning import Tuning, with_weights
 from naivete.tuning import groups, measurements
 from naivete.tuning.columns import CountAll, SingleColumns
 from naivete.tuning.leaks import warn_of_leaks
+from naivete.tuning.offsets import offsets_on_top
 from naivete.tuning.questions import solo_estimates
 from naivete.tuning.rows import Prepared, prepare
 from naivete.tuning.sample import Sample
@@ -27,7 +28,8 @@ from naivete.tuning.solver import Solver
 from naivete.tuning.tempering import FEWEST_ROWS_TO_TUNE, temper
 from naivete.tuning.validation import ValidationSet
 
-_MANY_CLASSES = 100  # With more, the sample has too few rows of each for offsets or groups.
+_MANY_CLASSES = 100  # With more, the sample has too few rows of each for groups.
+_JOINT_OFFSETS = 30  # Each is an estimate for every class, so more are fitted afterwards.
 _ROWS_FOR_GROUPS = 20  # Independent ones. Fewer cannot show how columns go together.
 _ROWS_TO_COMPARE = 100  # With fewer, the tempered plain model would win by luck too often.
 # These bound the validation set's time and memory.
@@ -105,7 +107,7 @@ class _Tuner:
         )
         labels = self.rows.labels
         n_classes = len(labels.classes)
-        self.n_offsets = n_classes if n_classes <= _MANY_CLASSES else 0
+        self.n_offsets = n_classes if n_classes <= _JOINT_OFFSETS else 0
         self.most_groups = groups.MOST_GROUPS + 1 if most_groups is None else most_groups
         has_few_rows = self.rows.n_independent < _ROWS_FOR_GROUPS
         if n_classes > _MANY_CLASSES or self.schema.n_features < 2 or has_few_rows:
@@ -149,12 +151,13 @@ class _Tuner:
     def fit(self, count_all: CountAll, sample_is_whole: bool) -> None:
         self.validation = self.validation_set(self.capacity, self.n_validation_rows)
         self.columns.score(self.validation, count_all, sample_is_whole)
-        self.families: list[Family[Any]] = [own.family for own in self.columns.candidates]
-        self.estimates: list[ndarray] = list(self.columns.estimates)
         self.solver = self.columns.solver(self.validation, _L2)
         self._add_offsets()
         covariance = self._add_covariance()
         self.solver.solve().drop_unused()
+        self.columns.drop_idle_parts(self.solver)
+        self.families: list[Family[Any]] = [own.family for own in self.columns.candidates]
+        self.estimates: list[ndarray] = list(self.columns.estimates)
         uses_covariance = bool(self.solver.weights[self.densities].any())
         self._add_groups(room=self.most_groups - uses_covariance)
         self.weights = self.columns.spread_shared_weight(self.solver.weights)
@@ -168,8 +171,8 @@ class _Tuner:
     def _add_offsets(self) -> None:
         """One estimate for each class, which gives that class the same evidence in every row."""
         self.offsets = self.validation.add_constants(np.eye(self.n_offsets))
-        l2 = _L2 + _OFFSET_L2_PER_ROW * self.validation.sample_weight.sum()
-        self.solver.include(self.offsets, l2=l2, lower=-np.inf)
+        self._offset_l2 = _L2 + _OFFSET_L2_PER_ROW * self.validation.sample_weight.sum()
+        self.solver.include(self.offsets, l2=self._offset_l2, lower=-np.inf)
 
     def _add_covariance(self) -> Candidate | None:
         self.marginals = self.densities = np.zeros(0, np.int64)
@@ -215,14 +218,18 @@ class _Tuner:
 
     def plan(self, plain: Plan) -> Plan:
         estimates, offsets = np.concatenate(self.estimates), self.weights[self.offsets]
-        offsets = offsets - offsets @ self.prior[: len(offsets)]  # Only differences matter.
+        if not self.n_offsets:
+            offsets = offsets_on_top(self.solver, self._offset_l2)
+        offsets = offsets - offsets @ self.prior  # Only differences matter.
         solo = solo_estimates(self.validation, self.columns)
         tuning = Tuning(
             n_rows=self.rows.table.n_rows,
             offsets=dict(zip(self.rows.labels.classes, offsets.tolist())),
             feature_shares=self._feature_shares(estimates),
             solo_weights=solo.weights[estimates],
-            best_estimates=solo.best_estimates - estimates[0],
+            best_estimates=np.searchsorted(
+                np.concatenate(self.columns.estimates), solo.best_estimates
+            ),
             correlation=solo.correlation,
         )
         families = tuple(with_weights(self.families, self.weights[estimates]))
@@ -236,7 +243,9 @@ class _Tuner:
         is_optional = np.isin(estimates, np.r_[self.marginals, self.columns.id_estimates])
         validation, weights = self.validation, self.weights[estimates] * ~is_optional
         used, at_prior = np.flatnonzero(weights), validation.prior_loss
-        sizes = weights[used] * np.sqrt(validation.derivatives(estimates[used], at_prior).curvature)
+        sizes = abs(weights[used]) * np.sqrt(
+            validation.derivatives(estimates[used], at_prior).curvature
+        )
         features = [own for family in self.families for own in family.estimates]
         shares = np.zeros(self.schema.n_features)
         for at, size in zip(used, sizes):

@@ -18,7 +18,7 @@ from naivete.errors import InputError, listed
 from naivete.export.javascript.terms import as_json_value, terms_of
 from naivete.insight.case import WHOLE_BELOW, WHOLE_FROM
 from naivete.insight.reasons import RANKING_STEPS
-from naivete.kernels import shares, tolerances
+from naivete.kernels import shares, tolerances, units
 from naivete.kernels.tokens import LONGEST_WORD, SEPARATOR, UNKNOWN
 from naivete.model.formula import NEVER
 from naivete.model.model import Model
@@ -46,6 +46,9 @@ _LIMITS = {
     "wholeFrom": WHOLE_FROM,
     "wholeBelow": WHOLE_BELOW,
     "longestWord": LONGEST_WORD,
+    "openingWords": units.OPENING_WORDS,
+    "placedWords": units.PLACED_WORDS,
+    "runOfLetters": units.RUN_OF_LETTERS,
     "longestAbbreviation": LONGEST_ABBREVIATION,
     "slope": shares.SLOPE,
     "flattening": shares.FLATTENING,

@@ -13,7 +13,6 @@ from naivete.families.interaction import Interaction
 from naivete.model.model import Model
 from naivete.model.tuning import weights_of
 from naivete.statistics.word_table import WordTable
-from naivete.statistics.words import WORDS_IN
 from naivete.terms.bag_of_words import BagOfWords
 from naivete.terms.base import Term
 from naivete.terms.group_lookup import GroupLookup
@@ -133,26 +132,23 @@ class _Describer:
         }
 
     def _text(self, term: BagOfWords) -> Described:
-        numbers = iter(self.numbers)
+        numbers, reading = iter(self.numbers), term.counts.reading
         return {
             "shape": "text",
             "features": list(term.features),
-            "binary": term.counts.binary,
+            "binary": reading.binary,
+            "punctuation": reading.punctuation,
             "isSmoothed": term.zeros is None,
+            "lengthPower": term.formulas[0].length_power,
+            "countsUnknown": term.formulas[0].counts_unknown,
             "tables": [
-                _word_table(table) | {"wordsInRun": WORDS_IN[unit]}
-                for table, unit in zip(term.counts.tables, term.counts.units)
+                _word_table(table) | {"unit": unit}
+                for table, unit in zip(term.counts.tables, reading.units)
             ],
             "formulas": [
-                {
-                    "table": index,
-                    "estimate": next(numbers),
-                    "form": own.form,
-                    "alpha": own.alpha,
-                    "lengthPower": own.length_power,
-                }
+                {"table": index, "estimate": next(numbers), "form": own.form, "alpha": own.alpha}
                 for index, formulas in enumerate(term.formulas)
-                for own in formulas
+                for own in formulas.each
             ],
         }
 

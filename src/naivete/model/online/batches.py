@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from naivete.data.labels import Labels
 from naivete.data.table import Table
-from naivete.errors import InputError
+from naivete.errors import InputError, warn
 from naivete.model.online.learner import Learner
 
 # A step may add so much to the rows, or the weights would suit counts much thinner than today's.
@@ -16,6 +16,7 @@ _STEP_GROWTH = 0.25
 # learned for a model that looks this far ahead, and not for one that repeats the latest label.
 _LONGEST_FADING_STEP = 1000
 _MOST_SCORED = 500  # Rows of a step. More would cost time, and hardly move the weights.
+_SORTED_RUN = 20  # Rows of each class together, which seldom happens by chance.
 _CELLS_AT_ONCE = 2**21  # 16 MB of values or estimates.
 
 
@@ -25,6 +26,8 @@ def learn_batch(learner: Learner, table: Table, labels: Labels, tunes: bool = Tr
     random = np.random.default_rng(learner.clock.n_rows)
     if tunes and not learner.clock.fades:  # Their order means nothing, and may be by class.
         random.shuffle(rows)
+    if learner.clock.fades:
+        _warn_if_sorted(labels.codes[rows])
     try:
         for step in _steps(learner, rows) if tunes else [rows]:
             if tunes:
@@ -36,6 +39,16 @@ def learn_batch(learner: Learner, table: Table, labels: Labels, tunes: bool = Tr
     except InputError:
         learner.check(table)  # Meets the same cell, and knows its row in the source.
         raise
+
+
+def _warn_if_sorted(classes: ndarray) -> None:
+    starts = np.flatnonzero(np.diff(classes, prepend=-1))
+    is_sorted = 1 < len(starts) == len(set(classes[starts].tolist()))
+    if is_sorted and np.diff(starts, append=len(classes)).min() >= _SORTED_RUN:
+        warn(
+            "The rows come class by class, so with a half_life the model will expect the last "
+            "class to go on. Give them in their order of time, or train without half_life."
+        )
 
 
 def _steps(learner: Learner, rows: ndarray) -> Iterator[ndarray]:

@@ -29,7 +29,7 @@ class Clock:
 
     def __init__(self, half_lives: tuple[float, ...], alpha: float) -> None:
         self.half_lives, self.fades = half_lives, half_lives[0] < math.inf
-        self.n_rows, self.total_weight = 0, 0.0
+        self.n_rows, self.mean_weight = 0, 1.0  # The mean fades as the rows do.
         self.units = np.ones(len(half_lives))
         self._growth = 2 ** (1 / np.array(half_lives))
         self._rows_in_m = _ROWS_PER_ALPHA * max(alpha, LEAST_ALPHA)
@@ -42,8 +42,12 @@ class Clock:
         self.log_prior = np.empty_like(self.prior)
         self._set_rates()
 
+    def recount(self, class_totals: ndarray) -> None:
+        """As `set_class_totals`, once `n_rows` has changed by merging or forgetting."""
+        self.mean_weight = float(class_totals.sum()) / self.n_rows if self.n_rows else 1.0
+        self.set_class_totals(class_totals)
+
     def _set_rates(self) -> None:
-        self.mean_weight = self.total_weight / self.n_rows if self.n_rows else 1.0
         self.m = self._rows_in_m * self.mean_weight
         least = _FADED_CLASS * self.mean_weight * self.fades
         class_rates(
@@ -67,9 +71,20 @@ class Clock:
         amounts = np.empty((len(classes), len(self.units)))
         count_in_time(classes, sample_weight, self._growth, self.units, self.class_totals, amounts)
         self.n_rows += len(classes)
-        self.total_weight += float(sample_weight.sum()) if len(sample_weight) else len(classes)
+        if (
+            weight := float(sample_weight.mean()) if len(sample_weight) else 1.0
+        ) != self.mean_weight:
+            share = self._share_of_latest(len(classes))
+            self.mean_weight = (1 - share) * self.mean_weight + share * weight
         self._set_rates()
         return amounts
+
+    def _share_of_latest(self, n_rows: int) -> float:
+        """Of all rows, as they count now."""
+        if not self.fades:
+            return n_rows / self.n_rows
+        rate = math.log(2) / self.half_lives[0]
+        return math.expm1(-rate * n_rows) / math.expm1(-rate * self.n_rows)
 
     def reset_units(self) -> None:
         """To 1, before they overflow. All other counts must be divided by them first."""
@@ -80,12 +95,12 @@ class Clock:
         self.set_class_totals(np.maximum(totals, least))
 
     def to_data(self) -> dict[str, Any]:
-        names = ("n_rows", "total_weight", "units", "class_totals")
+        names = ("n_rows", "mean_weight", "units", "class_totals")
         return {name: getattr(self, name) for name in names}
 
     def restore(self, data: dict[str, Any]) -> None:
-        self.n_rows, self.total_weight = int(data["n_rows"]), float(data["total_weight"])
+        self.n_rows, self.mean_weight = int(data["n_rows"]), float(data["mean_weight"])
         self.units = checked(data["units"], self.units.shape)
-        if self.units.min() < 1 or min(self.n_rows, self.total_weight) < 0:
+        if self.units.min() < 1 or self.n_rows < 0 or not 0 < self.mean_weight < math.inf:
             raise ValueError("the clock runs backwards")
         self.set_class_totals(checked(data["class_totals"], self.class_totals.shape))

@@ -10,7 +10,6 @@ from numpy import ndarray
 from naivete.data.labels import Labels
 from naivete.data.schema import Schema
 from naivete.data.table import Table
-from naivete.data.tokens import tokenise
 from naivete.families.base import Family
 from naivete.families.text import Text
 from naivete.model.fading import FADED, Fading
@@ -132,7 +131,7 @@ class TextPart(FamilyPart):
         ]
 
     def read(self, table: Table) -> Any:
-        return tokenise(table.texts(self.features[0]))
+        return self.family.reading.tokens(table.texts(self.features[0]))
 
     def check(self, table: Table) -> None:
         """Any cell is a text."""
@@ -157,4 +156,4 @@ class TextPart(FamilyPart):
         units = self.family.units * len(self.statistics)
         tables = [table for own in self.statistics for table in own.tables]
         family = replace(self._smoothed(), units=units, weights=weights.copy())
-        return [Weighted(family, WordCounts(tables, units, family.binary), weights.copy())]
+        return [Weighted(family, WordCounts(tables, family.reading), weights.copy())]

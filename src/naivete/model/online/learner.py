@@ -16,6 +16,7 @@ from naivete.data.table import Table
 from naivete.errors import listed, shown
 from naivete.families.base import Smoothing
 from naivete.families.candidate import at_weight_one
+from naivete.families.gaussian import BoundedGaussian, Gaussian
 from naivete.families.lift import LEAST_ALPHA
 from naivete.families.registry import FAMILIES
 from naivete.families.text import Text
@@ -69,6 +70,9 @@ class Learner:
             for family in FAMILIES[name].plain(features, smoothing):
                 if isinstance(family, Text):
                     yield TextPart(schema, family.tuned(), clock)
+                elif isinstance(family, Gaussian):
+                    bounded = BoundedGaussian(features, family.ddof)
+                    yield FamilyPart(schema, at_weight_one(bounded), clock)
                 else:
                     yield FamilyPart(schema, at_weight_one(family), clock)
 
@@ -151,8 +155,7 @@ class Learner:
     def add(self, other: Self) -> None:
         clock, theirs = self.clock, other.clock
         clock.n_rows += theirs.n_rows
-        clock.total_weight += theirs.total_weight
-        clock.set_class_totals(clock.class_totals + theirs.class_totals)
+        clock.recount(clock.class_totals + theirs.class_totals)
         for part, own in zip(self.parts, other.parts):
             part.add(own)
         self.weights.move_toward(other.weights, theirs.n_rows / max(clock.n_rows, 1))
@@ -164,9 +167,8 @@ class Learner:
             labels = [label for label, short in zip(self.classes, is_short) if short]
             raise never_learned(f"class {listed(labels)} has fewer rows than that")
         left = remainder(clock.class_totals, theirs.class_totals)
-        clock.total_weight = float(left.sum())
         clock.n_rows = max(clock.n_rows - theirs.n_rows, 1) if left.any() else 0
-        clock.set_class_totals(left)
+        clock.recount(left)
         for part, own in zip(self.parts, other.parts):
             try:
                 part.subtract(own)

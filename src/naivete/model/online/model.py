@@ -23,7 +23,7 @@ from naivete.model.fading import refuse_if_fading
 from naivete.model.growth import common_schema, refuse_merging, widened_schema
 from naivete.model.lock import SharedLock
 from naivete.model.model import Batch, Model
-from naivete.model.online import prose
+from naivete.model.online import kinds
 from naivete.model.online.batches import learn_batch
 from naivete.model.online.learner import Learner, Scored
 from naivete.model.online.snapshot import optional_columns, snapshot_of
@@ -150,11 +150,11 @@ class OnlineModel(Model):
 
     def _reviewed(self, learner: Learner, rows_before: int) -> Learner:
         declared = self.settings.columns
-        if not prose.is_due(rows_before, learner.clock.n_rows) or isinstance(declared, str):
+        if not kinds.is_due(rows_before, learner.clock.n_rows) or isinstance(declared, str):
             return learner
         columns = learner.schema.columns
         places = positions_of(declared or (), columns)
-        return prose.with_prose_as_text(learner, [columns[at] for at in places if at is not None])
+        return kinds.reviewed(learner, [columns[at] for at in places if at is not None])
 
     def _classes_with(self, classes: tuple[Any, ...], more: tuple[Any, ...]) -> tuple[Any, ...]:
         if (joined := joined_classes(classes, more)) != classes:
@@ -229,6 +229,8 @@ class OnlineModel(Model):
             mine = self.learner.copy()
         with other.lock:
             theirs = other.learner.copy()
+        mine = kinds.with_kinds(mine, dict(zip(theirs.schema.columns, theirs.schema.kinds)))
+        theirs = kinds.with_kinds(theirs, dict(zip(mine.schema.columns, mine.schema.kinds)))
         schema = common_schema(mine.schema, theirs.schema)
         classes = self._classes_with(mine.classes, theirs.classes)
         mine, theirs = mine.under(schema), theirs.under(schema)

@@ -93,9 +93,12 @@ class Numbers(Part):
         )
 
     def count(self, table: Table, read: ndarray, labels: Labels, amounts: ndarray) -> None:
+        self._count(read, labels.codes, amounts)
+
+    def _count(self, values: ndarray, classes: ndarray, amounts: ndarray) -> None:
         last = -1
         while (
-            last := kernels.count_numbers(read, labels.codes, amounts, *self.columns, last + 1)
+            last := kernels.count_numbers(values, classes, amounts, *self.columns, last + 1)
         ) != kernels.DONE:
             j = last % len(self.features)
             sketch = self._sketch(j).within_limit()
@@ -103,6 +106,15 @@ class Numbers(Part):
                 self._cut(j, sketch)
             else:
                 self._set_sketch(j, sketch)
+
+    def count_anew(self, j: int, values: ndarray, cells: ndarray) -> None:
+        """Fill one column from values and their counts, as values x half-lives x classes."""
+        alone = Numbers(self.schema, self.features[j : j + 1], self.clock)
+        rows, classes = np.nonzero(cells[:, 0])
+        alone._count(values[rows, None], classes.astype(np.int32), cells[rows, :, classes])
+        for mine, theirs in zip(self.columns, alone.columns):
+            mine[j] = theirs[0]
+        self._cut(j, self._sketch(j))
 
     def _sketch(self, j: int) -> Sketch:
         _, state, _, buckets, sketch = self.columns
