@@ -1,6 +1,6 @@
 """Accuracy, log-loss and time over stored folds, beside the peers.
 
-python benchmarks/accuracy.py [FOLDER] reads FOLDER/tables and FOLDER/text (default:
+python benchmarks/accuracy.py [FOLDER] reads FOLDER/tables (default:
 ../shared/data). Each Parquet file there has a `target` and a `fold` column.
 """
 
@@ -12,10 +12,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import MultinomialNB
-from sklearn.pipeline import make_pipeline
 from timing import duration, header, machine, row
 
 from naivete import NaiveBayes
@@ -26,26 +22,10 @@ def as_categories(features):
     return frame.astype(dict.fromkeys(features.select(pl.col(pl.String)).columns, "category"))
 
 
-def as_strings(features):
-    return features.to_series().to_list()
-
-
 TABLES = {
     "naivete": (NaiveBayes, as_categories),
     "plain": (lambda: NaiveBayes(tune=False), as_categories),
     "HistGradientBoosting": (lambda: HistGradientBoostingClassifier(random_state=0), as_categories),
-}
-TEXT = {
-    "naivete": (NaiveBayes, as_strings),
-    "plain": (lambda: NaiveBayes(tune=False), as_strings),
-    "counts + MultinomialNB": (
-        lambda: make_pipeline(CountVectorizer(), MultinomialNB()),
-        as_strings,
-    ),
-    "tf-idf + logistic": (
-        lambda: make_pipeline(TfidfVectorizer(), LogisticRegression()),
-        as_strings,
-    ),
 }
 
 
@@ -55,10 +35,7 @@ def measure(make, prepare, data):
     time.sleep(0.2)  # The last contender's threads spin for a while.
     for fold in range(5):
         held = data["fold"].to_numpy() == fold
-        train, test = (
-            [X[i] for i in np.flatnonzero(rows)] if isinstance(X, list) else X[rows]
-            for rows in (~held, held)
-        )
+        train, test = X[~held], X[held]
         start = time.perf_counter()
         model = make().fit(train, y[~held])
         p = model.predict_proba(test)
@@ -86,4 +63,3 @@ if __name__ == "__main__":
     machine("scikit-learn")
     root = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared/data"
     compare(root / "tables", TABLES)
-    compare(root / "text", TEXT)

@@ -52,6 +52,12 @@ def parser() -> argparse.ArgumentParser:
     train.add_argument(
         "-o", "--output", required=True, metavar="MODEL", help="the model file to write"
     )
+    train.add_argument(
+        "--unlabelled",
+        action="append",
+        metavar="DATA",
+        help="more rows to learn from, which have no labels (repeatable)",
+    )
     _add_labels(train)
     _add_model_options(train)
     _add_file_options(train)
@@ -126,6 +132,13 @@ def parser() -> argparse.ArgumentParser:
         "--time", metavar="COL", help="train on the past and test on what follows, by this column"
     )
     evaluate.add_argument("--by", metavar="COL", help="measure each of this column's values too")
+    evaluate.add_argument(
+        "--suspects",
+        type=int,
+        default=0,
+        metavar="N",
+        help="list the N rows whose labels the model doubts most",
+    )
     evaluate.add_argument("--json", action="store_true", help="print JSON")
     _add_labels(evaluate)
     _add_model_options(evaluate)

@@ -90,10 +90,12 @@ def evaluate(arguments: Namespace) -> None:
             )
         model = deciding_model(arguments)
         source = labelled_files(arguments, model, also=[by])
-        evaluation = evaluate_model(model, source, by)
+        evaluation = evaluate_model(model, source, by, arguments.suspects)
     else:
         source, settings, like = training_job(arguments, also=[time, by])
-        evaluation = cross_validate(source, settings, arguments.folds, like, time, by)
+        evaluation = cross_validate(
+            source, settings, arguments.folds, like, time, by, arguments.suspects
+        )
     say_what_was_read(source)
     if arguments.json:
         print_json(evaluation.facts)

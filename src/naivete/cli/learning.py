@@ -8,18 +8,25 @@ from functools import reduce
 from filelock import FileLock
 
 from naivete.cli.console import say
-from naivete.cli.settings import labelled_files, say_what_was_read, training_job
+from naivete.cli.settings import file_options, labelled_files, say_what_was_read, training_job
 from naivete.errors import counted, listed, shown
+from naivete.files.for_model import reader_for
+from naivete.files.sources import Files
 from naivete.model.file import load_model, save_model
 from naivete.model.model import Model
 from naivete.output import check_destination
 from naivete.training import fit
+from naivete.training.unlabelled import check_settings, with_unlabelled
 
 
 def train(arguments: Namespace) -> None:
     source, settings, like = training_job(arguments)
     check_destination(arguments.output, [file.stored.path for file in source.reader.files])
+    if arguments.unlabelled:
+        check_settings(settings, has_plan=like is not None)
     model = fit.train(source, settings, like, closed=like is None)
+    if arguments.unlabelled:
+        model = _with_unlabelled(arguments, model, source)
     save_model(model, arguments.output)
     say_what_was_read(source)
     by_kind = defaultdict(list)
@@ -27,6 +34,16 @@ def train(arguments: Namespace) -> None:
         by_kind[kind].append(name)
     say(*(f"  {kind}: {listed(names)}" for kind, names in by_kind.items()))
     _say_saved(model, arguments.output)
+
+
+def _with_unlabelled(arguments: Namespace, model: Model, source: Files) -> Model:
+    reader = reader_for(model, arguments.unlabelled, file_options(arguments))
+    check_destination(arguments.output, [file.stored.path for file in reader.files])
+    learned = with_unlabelled(model, source, (table for table, _ in reader.tables()))
+    say(*reader.account())
+    if learned is model:
+        say("The unlabelled rows did not help to predict the labelled ones, and were left out.")
+    return learned
 
 
 def update(arguments: Namespace) -> None:

@@ -7,11 +7,15 @@ from naivete.data.table import Name
 from naivete.data.values import by_folded, folded
 from naivete.errors import InputError, listed, shown
 
+LONE_TEXT = "text"  # What the one column of a list of strings is called.
+
 
 def positions_of(wanted: Iterable[Name], names: Sequence[Name]) -> list[int | None]:
     """Where each wanted name stands: as spelled, or else but for letter case and outer spaces."""
     wanted = list(wanted)
     exact = {name: position for position, name in enumerate(names)}
+    if names == range(1):
+        exact[LONE_TEXT] = 0
     found = [exact.get(name) for name in wanted]
     if None in found:
         taken = set(wanted)

@@ -10,7 +10,7 @@ _TEXTS_READ, _CHARACTERS_READ = 500, 400  # More would not change a mean length.
 _SENTENCE = 8  # Words. Cells this long are prose, however often they repeat.
 _PHRASE = 3  # Names and places mostly have fewer words than this.
 _LONG_PHRASE = 5  # Asked for in place of that, where there are too few rows to judge by.
-_ENOUGH_ROWS = 20
+_ENOUGH_ROWS, _MOSTLY_DISTINCT = 20, 0.75
 MANY_VALUES = 200  # A list of categories seldom has more phrases than this.
 _SOME_PHRASES = 1.2  # Words: one cell in five has a second.
 
@@ -30,9 +30,11 @@ def is_prose(counts: Mapping[Any, int], expected: bool = False) -> bool:
         return (
             mean_words > _SOME_PHRASES or n_distinct > max(_ENOUGH_ROWS, n_rows / 2) or n_rows == 1
         )
+    if n_rows < _ENOUGH_ROWS and n_distinct > max(_MOSTLY_DISTINCT * n_rows, 1):
+        # As categories, these would say nothing of a new row.
+        return mean_words >= _PHRASE - 1 and max(map(_word_count, texts)) >= _PHRASE
     is_varied = n_distinct > n_rows / 2 or n_distinct > MANY_VALUES
-    is_sure = n_rows >= _ENOUGH_ROWS or n_distinct == n_rows > 1
-    least_words = _PHRASE if is_sure else _LONG_PHRASE
+    least_words = _PHRASE if n_rows >= _ENOUGH_ROWS else _LONG_PHRASE
     return mean_words >= _SENTENCE or (is_varied and mean_words >= least_words)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from naivete.data.blanks import BlankMarks, WithoutMarks
 from naivete.data.kinds import BLANK, KINDS, Cells
-from naivete.data.names import hint, positions_of
+from naivete.data.names import LONE_TEXT, hint, positions_of
 from naivete.data.table import Name, Positions, Table, compact
 from naivete.data.views import Feature, View
 from naivete.errors import InputError, counted, listed
@@ -107,9 +107,15 @@ class Schema:
             found.setdefault(KINDS[kind].family, []).append(feature)
         return {family: compact(found[family]) for family in sorted(found)}
 
+    @property
+    def is_lone_text(self) -> bool:
+        """Whether the rows were bare strings."""
+        return self.columns == range(1) and self.kinds == ("text",)
+
     def name_of(self, columns: Sequence[int]) -> Name:
+        """For printing."""
         if len(columns) == 1:
-            return self.columns[columns[0]]
+            return LONE_TEXT if self.is_lone_text else self.columns[columns[0]]
         if len(columns) > _MOST_NAMED:
             return f"{len(columns)} measurements together"
         return " × ".join(str(self.columns[column]) for column in columns)
@@ -121,7 +127,8 @@ class Schema:
 
     def title(self, feature: int) -> str:
         column, transform = self.source(feature)
-        return self.heading(column) + (f" ({transform})" if transform else "")
+        name = LONE_TEXT if self.is_lone_text else self.heading(column)
+        return name + (f" ({transform})" if transform else "")
 
     def bind(self, table: Table) -> Table:
         """The table as features: its columns matched to these, and its marks made blanks."""

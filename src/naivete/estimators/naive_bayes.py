@@ -37,6 +37,7 @@ from naivete.model.scorer import Scorer
 from naivete.model.settings import TEXTBOOK, Settings
 from naivete.training import fit as training
 from naivete.training.source import Batched
+from naivete.training.unlabelled import check_settings, with_unlabelled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -141,13 +142,21 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """The model as taught: plain, with no smoothing and the sample variance."""
         return cls(**TEXTBOOK | settings)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from scratch. `y` and `sample_weight` are values, or the names of columns."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, unlabelled: Any = None) -> Self:
+        """Learn from scratch. `y` and `sample_weight` are values, or the names of columns.
+
+        `unlabelled` are more rows, in any form that X may have, to learn from without their labels.
+        """
         like = getattr(self, "_like", None)
         settings = self._settings()
         self._check_plan_parameters()
         source = routing.source(X, y, sample_weight, self._model if like else None, self.columns)
-        self._adopt(training.train(source, settings, like, closed=like is None))
+        if unlabelled is not None:
+            check_settings(settings, has_plan=like is not None)
+        model = training.train(source, settings, like, closed=like is None)
+        if unlabelled is not None:
+            model = with_unlabelled(model, source, routing.tables(model, unlabelled))
+        self._adopt(model)
         return self
 
     def partial_fit(
@@ -273,16 +282,22 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return _frame({name: [own[name] for own in found] for name in FRAME_COLUMNS})
 
     def evaluate(
-        self, X: Any, y: Any = None, sample_weight: Any = None, by: Name | None = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        by: Name | None = None,
+        suspects: int = 0,
     ) -> Evaluation:
         """Accuracy, log-loss, AUC, calibration and more on labelled rows, with plots of them.
 
         `by` names a column, for each of whose values the measures are given again.
+        `suspects` lists so many rows whose labels the model doubts most.
         """
         source = routing.source(X, y, sample_weight, self._fitted, self.columns, also=[by])
         if not isinstance(source, Batched):
             raise InputError("evaluate needs rows on this machine. Use score, or collect a sample.")
-        return evaluate_model(self._model, source, by)
+        return evaluate_model(self._model, source, by, suspects)
 
     def plot(self, *columns: Name, ax: Any = None) -> Any:
         """Draw what one column or a pair does to the score; by default, the most important columns.

@@ -167,6 +167,7 @@ class Histogram(Family[Counts]):
 
     def term(self, statistics: Counts, class_count: ndarray) -> Lookup:
         counts = statistics.array.reshape(len(class_count), len(self.features), -1)
+        class_count = statistics.class_count()  # It may have counted unlabelled rows too.
         whole = partial(self._evidence, counts, class_count)
         is_fixed = self.weights is not None and not any(self.directions)
         evidence = (

@@ -125,7 +125,15 @@ class Text(Family[WordCounts]):
             weights=np.ones(len(UNITS) * len(_TUNED_FORMS)),
         )
 
+    def words_alone(self) -> Self:
+        """One table, with one estimate at weight 1: the telling one, if there is such."""
+        names = [form for form, _ in self.forms]
+        chosen = names.index("telling") if "telling" in names else 0
+        return replace(self, units=("words",), weights=np.eye(len(names))[chosen])
+
     def reusing(self, statistics: WordCounts) -> WordCounts:
+        if statistics.reading == self.reading:
+            return statistics
         by_unit = dict(zip(statistics.reading.units, statistics.tables))
         return WordCounts([by_unit[unit] for unit in self.units], self.reading)
 

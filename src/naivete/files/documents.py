@@ -100,22 +100,34 @@ class Documents(RawFile):
 
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         rows, places, size = list[tuple[str | None, ...]](), list[int](), 0
+        messages = list[int]()
         for number, document in enumerate(self.documents, start=1):
             name = str(document.place).encode(errors="replace").decode()
-            for cells in self._cells(document.stored):
+            for message, cells in enumerate(self._cells(document.stored), start=1):
                 if size > decoding.BLOCK:
-                    yield self._batch(rows, places, wanted)
-                    rows, places, size = [], [], 0
+                    yield self._batch(rows, places, messages, wanted)
+                    rows, places, messages, size = [], [], [], 0
+                messages.append(message)
                 rows.append((name, *cells, document.label)[: len(self.kinds)])
                 places.append(number)
                 size += len(cells[-1] or "")
-        yield self._batch(rows, places, wanted)
+        yield self._batch(rows, places, messages, wanted)
+
+    def place_of(self, batch: RawBatch, row: int) -> str:
+        document = self.documents[batch.places[row] - 1]
+        name = str(document.place).encode(errors="replace").decode()
+        is_one_of_many = self.is_mail and is_mailbox(document.stored.head(_SNIFFED_BYTES))
+        return f"{name}, message {batch.messages[row]}" if is_one_of_many else name
 
     def _batch(
-        self, rows: list[tuple[str | None, ...]], places: list[int], wanted: Sequence[str]
+        self,
+        rows: list[tuple[str | None, ...]],
+        places: list[int],
+        messages: list[int],
+        wanted: Sequence[str],
     ) -> RawBatch:
         frame = pl.DataFrame(rows, dict.fromkeys(self.kinds, pl.String), orient="row")
-        return RawBatch(frame[list(wanted)], places, places[-1] / len(self.documents))
+        return RawBatch(frame[list(wanted)], places, places[-1] / len(self.documents), messages)
 
     def _cells(self, stored: Stored) -> Iterator[tuple[str | None, ...]]:
         if not self.is_mail:

@@ -18,6 +18,7 @@ class RawBatch:
     frame: pl.DataFrame
     places: Sequence[int] | ndarray  # Each row's line; its number, if there are no lines.
     done: float = 1.0  # The share of the file read so far.
+    messages: Sequence[int] = ()  # Each row's number in its mailbox, if it is from one.
 
 
 class RawFile(ABC):
@@ -64,6 +65,10 @@ class RawFile(ABC):
     ) -> Iterator[RawBatch]:
         """About so many rows from all over the file, where that is much cheaper than reading it."""
         return iter(())
+
+    def place_of(self, batch: RawBatch, row: int) -> str:
+        """As a person would look for it."""
+        return f"{self.unit} {batch.places[row]}"
 
     def refuse(self, why: str, place: int | None = None) -> NoReturn:
         where = f", {self.unit} {place}" if place else ""

@@ -262,6 +262,15 @@ class Reader:
             first_row += len(written)
             yield table, written
 
+    def places_of(self, rows: Sequence[int]) -> list[dict[str, Any]]:
+        """Each row's file, and its line or the like there. It reads the files again."""
+        found, first = dict[int, dict[str, Any]](), 0
+        for file, batch in self._raw() if rows else ():
+            for row in (own for own in rows if 0 <= own - first < len(batch.frame)):
+                found[row] = {"file": file.title, "place": file.place_of(batch, row - first)}
+            first += len(batch.frame)
+        return [found[row] for row in rows]
+
     def _column(self, cells: pl.Series) -> Column:
         form = self.formats[cells.name]
         column = PolarsColumn(nameless(cells).rechunk())

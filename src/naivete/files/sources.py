@@ -52,6 +52,9 @@ class Files(Batched):
             self._first = super().first()
         return self._first
 
+    def places_of(self, rows: Sequence[int]) -> list[dict[str, Any]]:
+        return self.reader.places_of(rows)
+
     def skimmed(self, n_rows: int) -> Iterator[Batch]:
         return (
             labelled(table, self.target, self.weight) for table, _ in self.reader.tables(n_rows)

@@ -72,8 +72,11 @@ def drift_of(model: Model, tables: Iterable[Table]) -> Drift:
             else 1.0
         )
         own_terms = (t for t in model.scorer().terms if not isinstance(t, GroupLookup | StudentT))
-        # Where columns are counted at several half-lives, the longest comes first.
-        terms = list({term.features: term for term in reversed(list(own_terms))}.values())[::-1]
+        # A column may be counted again, at shorter half-lives or with unlabelled rows.
+        terms, seen = [], set[int]()
+        for term in own_terms:
+            terms += [term] if seen.isdisjoint(term.features) else []
+            seen.update(term.features)
         monitors = [monitor_of(term, class_count, unit) for term in terms]
         blanks = {
             single.features[0]: single.blank_share(class_count)
@@ -101,7 +104,7 @@ def drift_of(model: Model, tables: Iterable[Table]) -> Drift:
         model.origin.weight is not None or bool((class_count % 1).any()),
         [
             {
-                "column": schema.columns[column],
+                "column": schema.name_of([column]),
                 "psi": max(own.psi for own in shifts),
                 "blank": float(shifts[0].blank),
                 "unseen": float(max(own.unseen for own in shifts)),

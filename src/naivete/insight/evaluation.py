@@ -16,6 +16,7 @@ from naivete.insight.folds import ByTime, folds_for
 from naivete.insight.metrics import Measures, Scored
 from naivete.insight.plots import plots
 from naivete.insight.slices import Slices
+from naivete.insight.suspects import Suspects
 from naivete.insight.text import Shown
 from naivete.model.decisions import Rule, prior_of, rarest
 from naivete.model.model import Model
@@ -37,6 +38,7 @@ class Evaluation:
     measures: Measures
     method: str
     slices: Slices | None = None
+    suspects: Suspects | None = None
     by_slice: dict[int, Measures] = field(default_factory=dict)
 
     def add(
@@ -56,6 +58,8 @@ class Evaluation:
             decided = places[model.scorer().rule.decide(own)]
             scored = Scored(theirs.codes, theirs.row_weights(), probabilities, decided)
             self.measures.add(scored)
+            if self.suspects is not None:
+                self.suspects.add(model.schema, classes, part, table.first_row + rows, scored)
             if self.slices is not None:
                 self._add_by_slice(scored, self.slices.of_rows(part))
 
@@ -73,7 +77,7 @@ class Evaluation:
             names = self.slices.names
             slices = [_slice_facts(names[at], own) for at, own in sorted(self.by_slice.items())]
             facts |= {"by": self.slices.column, "slices": slices}
-        return facts
+        return facts if self.suspects is None else facts | {"suspects": self.suspects.facts()}
 
     def text(self) -> Shown:
         return Shown(evaluation_document(self.facts, self.measures))
@@ -110,12 +114,21 @@ def _slice_facts(name: str, measures: Measures) -> dict[str, Any]:
 
 
 def _empty(
-    source: Batched, classes: tuple[Any, ...], rule: Rule, method: str, by: Name | None
+    source: Batched,
+    classes: tuple[Any, ...],
+    rule: Rule,
+    method: str,
+    by: Name | None,
+    suspects: int,
 ) -> Evaluation:
-    return Evaluation(Measures(classes, rule), method, None if by is None else Slices(source, by))
+    slices = None if by is None else Slices(source, by)
+    doubted = Suspects(source, suspects) if suspects else None
+    return Evaluation(Measures(classes, rule), method, slices, doubted)
 
 
-def evaluate_model(model: Model, source: Batched, by: Name | None = None) -> Evaluation:
+def evaluate_model(
+    model: Model, source: Batched, by: Name | None = None, suspects: int = 0
+) -> Evaluation:
     found, known = _classes_and_rows(source)[0], model.tally.classes
     if known and set(found).isdisjoint(known):
         raise InputError(
@@ -125,7 +138,7 @@ def evaluate_model(model: Model, source: Batched, by: Name | None = None) -> Eva
         )
     classes = _few_enough(model.tally.classes_with(found))
     method = "The saved model on these rows (too kind, if it was trained on some of them)"
-    evaluation = _empty(source, classes, Rule.of(model.settings, classes), method, by)
+    evaluation = _empty(source, classes, Rule.of(model.settings, classes), method, by, suspects)
     if len(known) == len(classes) == 2:  # So that one month can be compared with the next.
         evaluation.measures.rarer_class = rarest(model.tally.class_count)
     skipped, n_rows = SkippedCells(), 0
@@ -152,9 +165,10 @@ def cross_validate(
     source: Batched,
     settings: Settings,
     folds: int,
-    like: Any = None,
+    like: Model | None = None,
     time: Name | None = None,
     by: Name | None = None,
+    suspects: int = 0,
 ) -> Evaluation:
     """Every fold is planned and tuned afresh, without its held-out rows."""
     classes, rows = _classes_and_rows(source)
@@ -165,7 +179,7 @@ def cross_validate(
     prior_of(settings.priors, classes, np.ones(len(classes)), closed=True)
     rule = Rule.of(settings, _few_enough(classes), closed=True)
     split = folds_for(source, settings, folds) if time is None else ByTime(source, folds, time)
-    evaluation = _empty(source, classes, rule, split.method, by)
+    evaluation = _empty(source, classes, rule, split.method, by, suspects)
     models = {
         fold: train(split.training_rows(fold), settings, like, closed=False)
         for fold in split.tested

@@ -89,6 +89,7 @@ def evaluation_document(facts: dict[str, Any], measures: Measures) -> Document:
         *_confusions(measures),
         *_lift(facts),
         *_slices(facts),
+        *_suspects(facts),
     ]
 
 
@@ -124,6 +125,26 @@ def _slices(facts: dict[str, Any]) -> Document:
     if "rate" in first:
         title += f", for the class {facts['class_of_interest']}"
     return [f"{title}:", Grid([facts["by"], "rows", *names.values()], rows)]
+
+
+def _suspects(facts: dict[str, Any]) -> Document:
+    if "suspects" not in facts:
+        return []
+    if not (found := facts["suspects"]):
+        return ["Every row's label is its likeliest class, so none is suspect."]
+    has_files, has_text = len({own.get("file") for own in found}) > 1, "text" in found[0]
+    rows = [
+        [
+            *[own.get("file")] * has_files,
+            own.get("place", f"row {own['row']}"),
+            f"{own['label']} ({own['probability']:.2%})",
+            f"{own['likeliest']} ({own['likeliest_probability']:.0%})",
+            *[own.get("text")] * has_text,
+        ]
+        for own in found
+    ]
+    headings = [*["file"] * has_files, "place", "label", "likeliest", *["text"] * has_text]
+    return ["The labels that the model doubts most:", Grid(headings, rows)]
 
 
 def _figure(value: float | None, digits: int = 4) -> str:

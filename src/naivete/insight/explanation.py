@@ -171,7 +171,7 @@ class Explanation:
         for column in np.flatnonzero(abs(margins) > NO_EVIDENCE).tolist():
             if column in self._texts:
                 words = self._words(self._texts[column], cells, contest)
-                reasons.append(Reason(str(self.columns[column]), margins[column], words))
+                reasons.append(Reason(str(self._schema.name_of([column])), margins[column], words))
             else:
                 reasons.append(
                     Reason(with_values(column, cells, np.array([0]))[0], margins[column])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from naivete.data.names import LONE_TEXT
 from naivete.data.table import Table
 from naivete.insight.case import with_values
 from naivete.model.scorer import Scorer
@@ -92,7 +93,8 @@ def _leading_words(term: BagOfWords, table: Table, contest: Contest, most: int) 
     order = np.lexsort((-_ranked(margins), rows))
     ranks = np.arange(len(rows)) - rows.searchsorted(rows)  # The rows were in order already.
     kept, ranks = order[ranks < most], ranks[ranks < most]
-    shape, name = (most, table.n_rows), table.names[term.features[0]]
+    shape = (most, table.n_rows)
+    name = LONE_TEXT if table.names == range(1) else table.names[term.features[0]]
     found = Reasons(np.full(shape, None, object), np.full(shape, np.nan))
     distinct, word_of = np.unique(words[kept], return_inverse=True)
     spelled = np.array([f"{name}: {word}" for word in vocabulary.words(distinct)], object)

@@ -62,6 +62,10 @@ def _checked_terms(model: Model) -> list[Lookup]:
             "This model weighs some columns together, so they have no points of their own. Train "
             "it with pairs=0 (--pairs 0), and with bins=8 (--bins 8) for a short card."
         )
+    if model.plan.tuning is not None and model.plan.tuning.unlabelled_rows:
+        raise InputError(
+            "A scorecard has one table for each column. Train without unlabelled rows."
+        )
     for feature in sorted(schema.features_of(schema.used), key=lambda f: schema.source(f).column):
         term, column = model.own_term(feature), schema.source(feature).column
         if not isinstance(term, Lookup):

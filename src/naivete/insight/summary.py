@@ -51,13 +51,13 @@ def _facts(model: Model) -> dict[str, Any]:
         ],
         "columns": [
             {
-                "name": name,
+                "name": plan.schema.name_of([position]),
                 "kind": kind,
                 "importance": float(by_column[position]),
                 "weight": weights.get((position,), 0.0),
                 "term_importance": by_term.get((position,), 0.0),
             }
-            for position, (name, kind) in enumerate(zip(plan.schema.columns, plan.schema.kinds))
+            for position, kind in enumerate(plan.schema.kinds)
             if kind != "ignore"
         ],
         "pairs": [

@@ -57,6 +57,8 @@ def _tuning(tuning: State) -> State:
         "trust_power": 4.0,
         "total_count": None,
         "optional": (),
+        "unlabelled_rows": 0,
+        "guessed_count": 0.0,
     }
 
 

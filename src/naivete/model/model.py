@@ -205,8 +205,12 @@ class Model:
             if self.tally.classes_with(part.classes) != self.tally.classes:
                 raise never_learned("one of their labels is not a class")
             part = part.among(self.tally.classes)
-            self.tally.check_removal(part, self.plan.schema)
+            self.check_removal(part)
             self.tally, self._scorers = self.tally.subtract(part), {}
+
+    def check_removal(self, part: Tally) -> None:
+        tuning = self.plan.tuning
+        self.tally.check_removal(part, self.schema, tuning.guessed_count if tuning else 0.0)
 
     def merged(self, other: "Model") -> "Model":
         for own in (self, other):

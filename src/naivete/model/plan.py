@@ -69,7 +69,9 @@ class Plan:
 
     def description(self) -> str:
         if self.tuning is not None:
-            return f"Tuned on {counted(self.tuning.n_rows, 'row')}."
+            others = self.tuning.unlabelled_rows
+            more = f", and learned from {counted(others, 'unlabelled row')}" if others else ""
+            return f"Tuned on {counted(self.tuning.n_rows, 'row')}{more}."
         why, (alpha, ddof) = f" ({self.why_plain})" if self.why_plain else "", self.smoothing
         return f"Plain{why}, with alpha={alpha:g} and ddof={ddof:g}."
 

@@ -100,8 +100,8 @@ class Tally:
         statistics = [more.add_to(total) for more, total in zip(increments, mine.statistics)]
         return Tally(self.families, classes, mine.class_count + class_count, statistics)
 
-    def check_removal(self, part: "Tally", schema: Schema) -> None:
-        """`part` must have this tally's classes."""
+    def check_removal(self, part: "Tally", schema: Schema, guessed_count: float = 0.0) -> None:
+        """`part` must have this tally's classes. `guessed_count` is as in a `Tuning`."""
         if (is_short := exceeds(part.class_count, self.class_count)).any():
             labels = [label for label, short in zip(self.classes, is_short) if short]
             raise never_learned(f"class {listed(labels)} has fewer rows than that")
@@ -114,7 +114,7 @@ class Tally:
             raise never_learned("their weights dwarf the rest, so precision would be lost")
         for family, whole, own_part in zip(self.families, self.statistics, part.statistics):
             try:
-                whole.check_removal(own_part, left)
+                whole.check_removal(own_part, left + guessed_count)
             except NeverLearned as error:
                 name, _ = schema.identity(family.features[error.index])
                 raise never_learned(f"in column {shown(name)}, {error.why}") from None

@@ -26,6 +26,9 @@ class Tuning:
     trust_power: float = 4.0
     total_count: float | None = None  # The weight of all the rows at the fit that tuned it.
     optional: tuple[int, ...] = ()  # A row that leaves out only these columns has blanks there.
+    # The rows without a label that some families have counted too, and their guesses' weight.
+    unlabelled_rows: int = 0
+    guessed_count: float = 0.0
 
     def offset(self, classes: Sequence[Any]) -> ndarray:
         return np.array([self.offsets.get(label, 0.0) for label in classes], np.float64)
@@ -59,7 +62,7 @@ class Tuning:
 
     def check(self, families: Sequence[Family[Any]], n_features: int) -> None:
         n_best = len(self.best_estimates)
-        check_amounts(self.trust_power, self.total_count or 0)
+        check_amounts(self.trust_power, self.total_count or 0, self.guessed_count)
         checked(self.feature_shares, (n_features,))
         checked(self.solo_weights, weights_of(families).shape)
         checked(self.best_estimates, (n_best,), np.int64)

@@ -121,7 +121,9 @@ class WordTable:
         return words, counts
 
     def select_classes(self, sources: ndarray) -> Self:
-        """A copy whose class k is class sources[k] here. Classes that go must have no counts."""
+        """A copy whose class k is class sources[k] here."""
+        if np.delete(self.postings.class_totals, sources[sources >= 0]).any():
+            return self._without_classes(sources).select_classes(sources)
         twin, kept = type(self)(0), np.flatnonzero(sources >= 0)
         new_class = np.zeros(self.n_classes + 1, np.int32)
         new_class[sources[kept]] = kept
@@ -132,6 +134,12 @@ class WordTable:
             class_totals=selected(self.postings.class_totals, sources, axis=0),
         )
         return twin
+
+    def _without_classes(self, kept: ndarray) -> Any:
+        """With no counts in the other classes, which only guesses at unlabelled rows can leave."""
+        entries = self.entries()
+        classes = np.where(np.isin(entries.classes, kept), entries.classes, np.int32(-1))
+        return _from_entries(self.n_classes, entries._replace(classes=classes))
 
     def without_forgotten(self, part: Entries) -> "WordTable":
         """Take those counts out, and erase the words that are left with none.

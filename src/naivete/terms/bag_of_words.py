@@ -91,13 +91,21 @@ class BagOfWords(Term):
     def typical_shares(self, class_count: ndarray) -> ndarray:
         """Where evidence is divided by a text's length, each has its class's mean length."""
         typical = np.zeros(len(class_count))
-        for own, formulas in zip(self.counts.tables, self.formulas):
+        sizes: dict[str, float] = {}
+        for unit, own, formulas in zip(
+            self.counts.reading.units, self.counts.tables, self.formulas
+        ):
+            # A later table of one unit has faded rows or unlabelled ones, and so more or fewer.
+            size = max(own.class_totals.sum(), TINY)
+            n_texts = class_count * (size / sizes.setdefault(unit, size))
             if not formulas.each:
                 continue
-            lengths = np.maximum(own.class_totals / np.maximum(class_count, TINY), 1)
+            lengths = np.maximum(own.class_totals / np.maximum(n_texts, TINY), 1)
             words, entries = own.present(), own.entries()
             scaled = entries.counts / lengths[entries.classes] ** formulas.length_power
-            frequency = np.bincount(entries.word_of_each(), scaled, len(words)) / class_count.sum()
+            frequency = np.bincount(entries.word_of_each(), scaled, len(words)) / max(
+                n_texts.sum(), TINY
+            )
             step = max(1, CACHE_SIZE // len(class_count))
             for at in range(0, len(words), step):
                 typical += frequency[at : at + step] @ _singly(own, formulas, words[at : at + step])

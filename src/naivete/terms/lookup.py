@@ -92,7 +92,9 @@ class Lookup(Term):
         return np.diff(self.partition.starts) > 0 if self.weights is None else self.weights > 0
 
     def typical_shares(self, class_count: ndarray) -> ndarray:
-        frequency = self.counts.sum(axis=0) / class_count.sum()
+        frequency = self.counts.sum(axis=0)
+        # A table may also have counted unlabelled rows.
+        frequency /= max(class_count.sum(), frequency[self.partition.span(0)].sum())
         return np.add.reduceat(self.evidence * frequency, self.partition.starts[:-1], axis=1).T
 
     def split(self) -> Sequence["Lookup"]:

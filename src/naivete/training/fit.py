@@ -124,7 +124,7 @@ def is_training_data(model: Model, source: Source) -> bool:
     if remainder(whole.class_count, part.class_count).any():
         return False
     try:
-        whole.check_removal(part, model.schema)
+        model.check_removal(part)
     except InputError:
         return False
     return True

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any, TypeVar
@@ -55,6 +55,10 @@ class Batched(Source):
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
         """At least one batch, and the same ones at each call."""
+
+    def places_of(self, rows: Sequence[int]) -> list[dict[str, Any]]:
+        """Where a person would find those rows, if their numbers do not say so."""
+        return [{} for _ in rows]
 
     def first(self) -> Table:
         return next(self.batches())[0]

@@ -53,6 +53,14 @@ def prepare(plain: Plan, declared: Collection[int], sample: Sample) -> Prepared:
     return Prepared(schema, _tuning_rows(table, labels, entities), id_column)
 
 
+def tuning_rows(schema: Schema, sample: Sample) -> TuningRows:
+    """For a schema that tuning has settled already."""
+    table, labels = sample.rows()
+    table, labels = without_copies(table, labels.occupied())
+    rate = min(1.0, sample.size / sample.seen.total())
+    return _tuning_rows(table, labels, find_entities(schema, table, labels, rate))
+
+
 def _refuse_bad_cells(plain: Plan, table: Table, labels: Labels) -> None:
     """Counting checks every cell, so that nothing later meets a bad one. Any cell can be text."""
     checked = (f for f in plain.families if plain.schema.cells_of(f.features[0]) is not Cells.TEXT)

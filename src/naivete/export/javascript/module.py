@@ -97,7 +97,7 @@ def _described(model: Model) -> dict[str, Any]:
 def _column(schema: Schema, column: int) -> dict[str, Any]:
     """A column without a name also answers to its number, and a lone text to 'text'."""
     names = [schema.heading(column), str(schema.columns[column])]
-    names += ["text"] * (isinstance(schema.columns, range) and schema.kinds == ("text",))
+    names = [str(schema.name_of([column])), *names] if schema.is_lone_text else names
     return {"names": names, "kind": schema.kinds[column], "isUsed": column in schema.used}
 
 
