@@ -62,10 +62,9 @@ def fast_text(texts, y, test):
         model = fasttext.train_supervised(
             file.name, wordNgrams=2, epoch=25, lr=1.0, dim=50, thread=1, verbose=0
         )
-    scores = np.zeros((len(test), y.max() + 1))
-    for own, labels, found in zip(scores, *model.predict(list(map(spaced, test)), k=-1)):
-        own[[int(label.removeprefix("__label__")) for label in labels]] = np.log(found)
-    return scores
+    order = np.argsort([int(label.removeprefix("__label__")) for label in model.labels])
+    vectors = np.array([model.get_sentence_vector(spaced(text)) for text in test], np.float64)
+    return vectors @ model.get_output_matrix()[order].T
 
 
 def loss(scores, y):

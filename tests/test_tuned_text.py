@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -26,7 +27,7 @@ def units_of(text):
     marked = [f"<{word}>" for word in words if len(word) > 1]
     return [
         words,
-        list(zip(words, words[1:])),
+        list(pairwise(words)),
         list(zip(words, words[2:])),
         [word[at : at + 3] for word in marked for at in range(len(word) - 2)],
         list(enumerate(words[:4])),

@@ -1,6 +1,7 @@
 """Count a whole source."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,15 +31,18 @@ class SourceCounter:
         self._statistics: dict[Any, Any] = {}
 
     def count(self, schema: Schema, families: Sequence[Family[Any]]) -> Tally:
-        new = tuple(family for family in families if _key(family) not in self._statistics)
+        keyed = dict(zip(_keys(families), families))
+        new = {key: family for key, family in keyed.items() if key not in self._statistics}
         if new or not self._statistics:
-            count_batch = partial(_count_batch, schema, new, self.source.threads or self.threads)
+            count_batch = partial(
+                _count_batch, schema, tuple(new.values()), self.source.threads or self.threads
+            )
             earlier = self._latest
             self._latest, self.unlabelled = self.source.fold(count_batch, _Counted.add)
             if self._statistics:
                 check_same_rows(_by_label(earlier), _by_label(self._latest))
-            self._statistics.update(zip(map(_key, new), self._latest.statistics))
-        statistics = [family.reusing(self._statistics[_key(family)]) for family in families]
+            self._statistics.update(zip(new, self._latest.statistics))
+        statistics = [family.reusing(self._statistics[key]) for key, family in keyed.items()]
         return Tally(tuple(families), self._latest.classes, self._latest.class_count, statistics)
 
 
@@ -46,9 +50,13 @@ def _by_label(tally: Tally) -> dict[Any, float]:
     return dict(zip(tally.classes, tally.class_count.tolist()))
 
 
-def _key(family: Family[Any]) -> Any:
-    """Within one fit, such families differ only in their weights, or in parts that were dropped."""
-    return family.name, family.features, family.weights is None
+def _keys(families: Sequence[Family[Any]]) -> Iterator[Any]:
+    """Within one fit, families of one key differ only in their weights, or in dropped parts."""
+    times = Counter[Any]()
+    for family in families:
+        key = family.name, family.features, family.weights is None
+        times[key] += 1
+        yield key, times[key]
 
 
 def _count_batch(
