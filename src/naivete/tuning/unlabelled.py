@@ -62,9 +62,17 @@ class Trust(NamedTuple):
 
 
 def pooled_families(plan: Plan, unlabelled: Table, unit: float) -> tuple[Family[Any], ...]:
-    """One estimate for each column, at weight 1. `unit` is the weight of a row."""
+    """One estimate for each column, at weight 1. `unit` is the weight of a row.
+
+    Where there are words, only they are pooled: one column of noise would cluster more easily.
+    """
     alpha = max(plan.smoothing.alpha, LEAST_ALPHA) * unit
     by_family, found = plan.schema.features_by_family(), list[Family[Any]]()
+    if counts := by_family.get("multinomial"):
+        found.append(at_weight_one(Multinomial.plain(counts, Smoothing(alpha))[0]))
+    found += [family.words_alone() for family in plan.families if isinstance(family, Text)]
+    if found:
+        return tuple(found)
     names = ("gaussian", "histogram", "poisson")
     if numbers := sorted(feature for name in names for feature in by_family.get(name, ())):
         (histogram,) = Histogram.plain(compact(numbers), Smoothing(alpha))
@@ -72,9 +80,6 @@ def pooled_families(plan: Plan, unlabelled: Table, unit: float) -> tuple[Family[
         found.append(replace(histogram, extents=(), weights=np.ones(len(numbers))))
     if categories := by_family.get("categorical"):
         found.append(at_weight_one(CategoryLift(categories, ROWS_PER_ALPHA * alpha)))
-    if counts := by_family.get("multinomial"):
-        found.append(at_weight_one(Multinomial.plain(counts, Smoothing(alpha))[0]))
-    found += [family.words_alone() for family in plan.families if isinstance(family, Text)]
     return tuple(found)
 
 
