@@ -20,6 +20,15 @@ class Categories:
     def __init__(self, values: Iterable[Any] = ()) -> None:
         self.slots = {value: slot for slot, value in enumerate(values, start=FIRST_SLOT)}
 
+    @classmethod
+    def in_sets(cls, sets: Iterable[Iterable[Any]]) -> "Categories":
+        """The values of each set share one slot."""
+        merged = cls()
+        merged.slots = {
+            value: slot for slot, values in enumerate(sets, start=FIRST_SLOT) for value in values
+        }
+        return merged
+
     def __len__(self) -> int:
         return len(self.slots)
 

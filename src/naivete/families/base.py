@@ -122,6 +122,10 @@ class Family(ABC, Generic[S]):
         """
         return self
 
+    def among(self, classes: tuple[Any, ...]) -> Self:
+        """For a tally of those classes. Only a family with fields by class needs this."""
+        return self
+
     def check(self) -> None:
         """Raise ValueError if fields that were read from a file do not fit together."""
         if self.weights is None:

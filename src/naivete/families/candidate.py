@@ -101,6 +101,10 @@ class Candidate:
         """How the feature divides rows when it joins a group; None if it cannot join one."""
         return None
 
+    def fine_levels(self, feature: int, most: int) -> Levels | None:
+        """At most about so many, among which a tree may cut; None if it cannot join one."""
+        return None
+
     def measurements(self, feature: int) -> ndarray | None:
         """The feature's values in the sample, if it may share a covariance with others."""
         return None

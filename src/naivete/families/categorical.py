@@ -27,6 +27,7 @@ MOST_COUNTS = 250_000_000  # Categories x classes in one family: 2 GB.
 # Coding a column has a fixed cost, which this many rows dwarf. Chunks still stop at 128 MB.
 _CHUNK_ROWS, _MOST_CHUNK_CELLS = 2**15, 2**24
 _GROUPED_CATEGORIES = 16  # The commonest, which a column brings to a group. Two make 256 cells.
+_CATEGORIES_IN_TREES = 64  # An export spells them out for every tree.
 _ROWS_PER_COUNT = 50  # With fewer in a sample, a column's rates are noisier than the final model's.
 
 
@@ -141,11 +142,17 @@ class _CategoryCandidate(Candidate):
             )
 
     def levels(self, feature: int) -> Levels:
+        return self._commonest(feature, _GROUPED_CATEGORIES)
+
+    def fine_levels(self, feature: int, most: int) -> Levels:
+        return self._commonest(feature, min(most, _CATEGORIES_IN_TREES))
+
+    def _commonest(self, feature: int, most: int) -> Levels:
         codes, values = self.rows.table.coded(feature)
         n_blanks, *n_rows = np.bincount(codes + 1, minlength=len(values) + 1).tolist()
         counts = {value: n for value, n in zip(values, n_rows) if n}
         categories = in_order(value for value in counts if filled(value) is not None)
-        commonest = sorted(categories, key=counts.__getitem__, reverse=True)[:_GROUPED_CATEGORIES]
+        commonest = sorted(categories, key=counts.__getitem__, reverse=True)[:most]
         return Levels(commonest, has_blank=bool(n_blanks) or len(categories) < len(counts))
 
 

@@ -317,6 +317,13 @@ class _HistogramCandidate(Candidate):
             edges = edges[np.arange(1, n_bins) * (len(edges) + 1) // n_bins - 1]
         return Levels(edges, has_blank=len(ordered) < n_rows)
 
+    def fine_levels(self, feature: int, most: int) -> Levels | None:
+        """A column that the user gave bins or a direction joins no tree."""
+        if feature in self.rows.constraints:
+            return None
+        ordered = self._sorted[feature]
+        return Levels(quantile_edges(ordered, most), len(ordered) < self.rows.table.n_rows)
+
     def measurements(self, feature: int) -> ndarray | None:
         is_varied = len(self._edges[feature]) + 1 >= _FEWEST_MEASUREMENT_BINS
         return self._values[feature] if is_varied and feature not in self.rows.constraints else None

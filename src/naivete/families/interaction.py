@@ -22,7 +22,6 @@ from naivete.data.table import Table
 from naivete.families.base import Family, Workload, check_amounts
 from naivete.families.candidate import HeldOut
 from naivete.kernels.interactions import MOST_CELLS, log_observed_over_expected
-from naivete.partitions.edges import check_edges
 from naivete.partitions.groups import UNPLACED_CELL, ByGroup, Levels
 from naivete.statistics.counts import CountedCells, Counts, GroupCounts
 from naivete.terms.group_lookup import GroupLookup
@@ -106,12 +105,7 @@ class Interaction(Family[GroupCounts]):
         super().check()
         check_amounts(self.alpha)
         for axis, has_blank, _ in zip(self.axes, self.has_blank, self.features, strict=True):
-            if isinstance(axis, ndarray):
-                check_edges(axis)
-            elif len(set(axis)) != len(axis):
-                raise ValueError("a category is listed twice")
-            if not isinstance(has_blank, bool):
-                raise ValueError("a flag is not true or false")
+            Levels(axis, has_blank).check()
         for group, shape in zip(self.groups, self.partition.shapes):
             fits = min(group) >= 0 and min(shape) > 1 and math.prod(shape) <= MOST_CELLS
             if self.weights is None or not fits:

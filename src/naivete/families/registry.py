@@ -12,6 +12,7 @@ from naivete.families.interaction import Interaction
 from naivete.families.multinomial import Multinomial
 from naivete.families.poisson import Poisson
 from naivete.families.text import Text
+from naivete.families.trees import Trees
 
 _ALL: tuple[type[Family[Any]], ...] = (
     Bernoulli,
@@ -24,5 +25,6 @@ _ALL: tuple[type[Family[Any]], ...] = (
     Multinomial,
     Poisson,
     Text,
+    Trees,
 )
 FAMILIES = {family.name: family for family in _ALL}

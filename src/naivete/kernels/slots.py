@@ -35,14 +35,20 @@ from naivete.kernels.tolerances import LARGEST
 UNSEEN_SLOT, BLANK_SLOT, FIRST_SLOT = 0, 1, 2
 _BRANCHES = 8  # The search has two levels, each of which picks one of so many.
 MOST_EDGES = _BRANCHES**2 - 1
+MOST_FINE_EDGES = 4 * _BRANCHES**2 - 1  # Trees may have these, for two more steps of bisection.
+
+
+def room_for(n_edges: int) -> int:
+    """The lower of the two limits that holds so many edges."""
+    return MOST_EDGES if n_edges <= MOST_EDGES else MOST_FINE_EDGES
 
 
 @kernel
 def find_bins(layout: ndarray, edges: ndarray, slots: ndarray) -> bool:
     """A value's bin is the number of edges that it reaches. False if a value is too large.
 
-    `edges` is columns x (MOST_EDGES + 1), padded with inf. Lanes first compare each value with 7
-    edges: the first 7 if there are no more, and else every eighth, after which it is bisected.
+    `edges` is columns x (`room_for` the most edges + 1), padded with inf. Lanes first compare each
+    value with 7 edges that are `step` apart. Those in between are then bisected.
     """
     tile, coarse, n_rows = scratch(TILE_SIZE), scratch(WIDE), slots.shape[1]
     for top in range(0, n_rows, WIDE):
@@ -52,8 +58,8 @@ def find_bins(layout: ndarray, edges: ndarray, slots: ndarray) -> bool:
             read_columns(layout, top, rows, left, width, tile)
             for j in range(width):
                 prefetch_next_tile(layout, top, left, width, j, width)
-                first = (left + j) * (MOST_EDGES + 1)
-                step = _BRANCHES if item(edges, first + _BRANCHES - 1) < np.inf else 1
+                first = (left + j) * edges.shape[1]
+                step = _step(edges, first)
                 for i in range(0, WIDE, MEDIUM):
                     x, reached = load(tile, j * WIDE + i, MEDIUM), zeros(MEDIUM)
                     too_large += total(x * x > LARGEST**2)
@@ -64,7 +70,7 @@ def find_bins(layout: ndarray, edges: ndarray, slots: ndarray) -> bool:
                     slot = int(item(coarse, i))
                     if step > 1:
                         next_edge = first + max(slot - FIRST_SLOT, 0)
-                        slot += _edges_reached(item(tile, j * WIDE + i), edges, next_edge)
+                        slot += _edges_reached(item(tile, j * WIDE + i), edges, next_edge, step)
                     put(slots, (left + j) * n_rows + top + i, slot)
             if too_large:
                 return False
@@ -72,9 +78,21 @@ def find_bins(layout: ndarray, edges: ndarray, slots: ndarray) -> bool:
 
 
 @helper
-def _edges_reached(x: float, edges: ndarray, first: int) -> int:
-    """Of the 7 from `first` on, by bisection without branches. A blank reaches none."""
-    reached = 4 * (x >= item(edges, first + 3))
+def _step(edges: ndarray, first: int) -> int:
+    """The shortest with which 8 steps pass all of one column's edges."""
+    if item(edges, first + MOST_EDGES) < np.inf:
+        return 4 * _BRANCHES
+    return _BRANCHES if item(edges, first + _BRANCHES - 1) < np.inf else 1
+
+
+@helper
+def _edges_reached(x: float, edges: ndarray, first: int, step: int) -> int:
+    """Of the step - 1 from `first` on, by bisection without branches. A blank reaches none."""
+    reached = 0
+    if step > _BRANCHES:
+        reached += 16 * (x >= item(edges, first + 15))
+        reached += 8 * (x >= item(edges, first + reached + 7))
+    reached += 4 * (x >= item(edges, first + reached + 3))
     reached += 2 * (x >= item(edges, first + reached + 1))
     return reached + (x >= item(edges, first + reached))
 

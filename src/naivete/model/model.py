@@ -252,7 +252,7 @@ class Model:
         families: Sequence[Any] = plan.families
         offset = None
         if plan.tuning is not None:
-            families, trust = plan.families_for(tally.class_count.sum()), 1.0
+            families, trust = plan.families_for(tally.classes, tally.class_count), 1.0
             if asked is not None and not asked.union(plan.tuning.optional).issuperset(
                 plan.schema.used
             ):

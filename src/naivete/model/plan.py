@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from numpy import ndarray
+
 from naivete.data.schema import Schema
 from naivete.errors import counted
 from naivete.families.base import Family, Smoothing, Workload
@@ -49,7 +51,11 @@ class Plan:
     def workload(self) -> Workload:
         return Workload.of(self.families)
 
-    def families_for(self, total_count: float) -> Families:
+    def families_for(self, classes: tuple[Any, ...], class_count: ndarray) -> Families:
+        """As they score for a tally of those classes."""
+        return tuple(family.among(classes) for family in self._grown_to(class_count.sum()))
+
+    def _grown_to(self, total_count: float) -> Families:
         """With their smoothing kept in proportion, once the rows outnumber those of tuning."""
         if (
             self.tuning is None

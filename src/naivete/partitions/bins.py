@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.table import Positions, Table
-from naivete.kernels.slots import FIRST_SLOT, MOST_EDGES, find_bins
+from naivete.kernels.slots import FIRST_SLOT, find_bins, room_for
 from naivete.partitions.base import Axis, Partition
 
 
@@ -25,9 +25,10 @@ class ByBin(Partition):
         n_slots: int = 0,
     ) -> None:
         self.features, self.edges, self.extents = features, edges, extents
-        self.n_slots = n_slots or FIRST_SLOT + 1 + max(map(len, edges), default=0)
+        most_edges = max(map(len, edges), default=0)
+        self.n_slots = n_slots or FIRST_SLOT + 1 + most_edges
         self.starts = np.arange(len(edges) + 1) * self.n_slots
-        self._padded_edges = np.full((len(edges), MOST_EDGES + 1), np.inf)
+        self._padded_edges = np.full((len(edges), room_for(most_edges) + 1), np.inf)
         for padded, own in zip(self._padded_edges, edges):
             padded[: len(own)] = own
 

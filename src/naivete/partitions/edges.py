@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
-from naivete.kernels.slots import MOST_EDGES
+from naivete.kernels.slots import MOST_EDGES, room_for
 from naivete.kernels.tolerances import TINY
 
 # Where an edge lies between two neighbouring values. Exactly halfway is often a round number that
@@ -45,7 +45,7 @@ def even_cuts(counts: ndarray, n_bins: int) -> ndarray:
     bins, fills_bin = (capped.cumsum() - capped / 2) // size, counts >= size
     changes = bins[1:] != bins[:-1]
     cuts = np.flatnonzero(changes | fills_bin[1:] | fills_bin[:-1])
-    return cuts if len(cuts) <= MOST_EDGES else np.flatnonzero(changes)
+    return cuts if len(cuts) <= room_for(n_bins - 1) else np.flatnonzero(changes)
 
 
 def _with_ends_apart(cuts: ndarray, counts: ndarray) -> ndarray:
@@ -95,10 +95,10 @@ def rates_jump(counts: ndarray) -> ndarray:
     return np.sqrt(2 * squares.sum(axis=0)) - np.sqrt(2 * degrees_of_freedom - 1) > _JUMP_Z
 
 
-def check_edges(edges: ndarray) -> None:
+def check_edges(edges: ndarray, most: int = MOST_EDGES) -> None:
     """For edges that were read from a file."""
     is_vector = isinstance(edges, ndarray) and edges.ndim == 1 and edges.dtype == np.float64
-    if not is_vector or len(edges) > MOST_EDGES:
+    if not is_vector or len(edges) > most:
         raise ValueError("bin edges have the wrong shape")
     if not np.isfinite(edges).all() or (np.diff(edges) <= 0).any():
         raise ValueError("bin edges are out of order")

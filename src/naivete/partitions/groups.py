@@ -11,9 +11,10 @@ from numpy import ndarray
 from naivete.data.categories import Categories
 from naivete.data.table import Positions, Table, compact
 from naivete.kernels.interactions import find_cells, slots_to_levels
-from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT
+from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT, MOST_EDGES
 from naivete.partitions.base import Axis, Partition, starts_of
 from naivete.partitions.bins import ByBin
+from naivete.partitions.edges import check_edges
 
 UNPLACED_CELL = 0  # Of each table, for rows in which some feature has no level.
 
@@ -32,6 +33,15 @@ class Levels(NamedTuple):
     def size(self) -> int:
         return len(self.axis) + self.is_binned + self.has_blank
 
+    def check(self, most_edges: int = MOST_EDGES) -> None:
+        """For levels that were read from a file."""
+        if isinstance(self.axis, ndarray):
+            check_edges(self.axis, most_edges)
+        elif len(set(self.axis)) != len(self.axis):
+            raise ValueError("a category is listed twice")
+        if not isinstance(self.has_blank, bool):
+            raise ValueError("a flag is not true or false")
+
 
 class ByGroup(Partition):
     """Each group lists places in `features`. Its cells follow UNPLACED_CELL, in C order."""
@@ -40,7 +50,7 @@ class ByGroup(Partition):
         self, features: Positions, levels: Sequence[Levels], groups: Sequence[tuple[int, ...]]
     ) -> None:
         self.features, self.levels, self.groups = features, levels, groups
-        self.shapes = [[levels[j].size for j in group] for group in groups]
+        self.shapes = self._shapes()
         self.starts = starts_of([1 + math.prod(shape) for shape in self.shapes])
         self._places = np.array([j for group in groups for j in group], np.int64)
         self._sizes = np.array([size for shape in self.shapes for size in shape], np.int64)
@@ -56,6 +66,9 @@ class ByGroup(Partition):
         self._bins = ByBin(
             compact([features[j] for j in self._binned]), [self._axes[j] for j in self._binned]
         )
+
+    def _shapes(self) -> list[list[int]]:
+        return [[self.levels[j].size for j in group] for group in self.groups]
 
     @property
     def members(self) -> Sequence[tuple[int, ...]]:
@@ -112,6 +125,10 @@ class ByGroup(Partition):
     def widened_levels_of(self, feature: int, table: Table) -> ndarray:
         alone = ByGroup((feature,), [self.levels[self.features.index(feature)]], [(0,)])
         return alone.widened_cells(table)[0]
+
+    def within(self, index: int, place: int, widened_levels: ndarray) -> ndarray:
+        """Where those levels lie on one axis of one table."""
+        return widened_levels
 
     def widened(self, index: int, by_cell: ndarray) -> ndarray:
         """Turn one table's classes x cells into an axis for each feature, and then the classes."""

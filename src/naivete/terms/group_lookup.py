@@ -109,7 +109,8 @@ class GroupLookup(Lookup):
             # Where no row had the level, the other columns have their overall distribution.
             frequency = own.frequency + 1e-9 * own.frequency.sum(axis=own.place, keepdims=True)
             sums = (own.shares * frequency[..., None]).sum(axis=others)
-            shares += (sums / np.maximum(frequency.sum(axis=others), TINY)[:, None])[levels]
+            means = sums / np.maximum(frequency.sum(axis=others), TINY)[:, None]
+            shares += means[self.partition.within(own.group, own.place, levels)]
         return shares
 
     def share_examples(self, class_count: ndarray) -> Iterator[tuple[int, Examples]]:

@@ -12,11 +12,9 @@ _DAMPING = 0.7  # Two classes that are confused with each other would else both 
 def offsets_on_top(solver: Solver, l2: float) -> ndarray:
     """By damped Newton steps on the Hessian's diagonal, which cost rows x classes."""
     validation, n_rows = solver.validation, solver.validation.n_rows
-    margins = solver.base_scores + validation.scores(solver.active, solver.weights[solver.active])
     is_own = np.arange(validation.n_classes) == validation.classes[:, None]
-    scores, weights = np.zeros(is_own.shape), validation.sample_weight[:n_rows]
-    scores[~is_own] = margins[:, :n_rows].T.ravel()
-    odds, offsets = np.exp(scores - scores.max(axis=1, keepdims=True)), np.zeros(is_own.shape[1])
+    odds, weights = np.exp(solver.scores_by_class()), validation.sample_weight[:n_rows]
+    offsets = np.zeros(validation.n_classes)
     for _ in range(_STEPS):
         probabilities = odds * np.exp(offsets)
         probabilities /= probabilities.sum(axis=1, keepdims=True)

@@ -58,6 +58,11 @@ class Solver:
         self._l1[estimates], self._l2[estimates], self._lower[estimates] = l1, l2, lower
         return self
 
+    def scores_by_class(self) -> ndarray:
+        """Rows x classes, at the present weights."""
+        margins = self.validation.scores(self.active, self.weights[self.active])
+        return self.validation.by_class(self.base_scores + margins)
+
     def drop_unused(self) -> None:
         """Stop fitting the weights that have stayed at a bound of 0."""
         self.active = self.active[(self.weights[self.active] != 0) | (self._lower[self.active] < 0)]

@@ -16,8 +16,8 @@ from naivete.families.base import Family
 from naivete.families.candidate import Candidate
 from naivete.families.constraints import Constraint
 from naivete.model.plan import Plan
-from naivete.model.tuning import Tuning, with_weights
-from naivete.tuning import groups, measurements
+from naivete.model.tuning import Tuning, weights_of, with_weights
+from naivete.tuning import groups, measurements, trees
 from naivete.tuning.columns import CountAll, SingleColumns
 from naivete.tuning.leaks import warn_of_leaks
 from naivete.tuning.offsets import offsets_on_top
@@ -30,6 +30,7 @@ from naivete.tuning.validation import ValidationSet
 
 _MANY_CLASSES = 100  # With more, the sample has too few rows of each for groups.
 _JOINT_OFFSETS = 30  # Each is an estimate for every class, so more are fitted afterwards.
+_ALL_GROUPS = 1 + groups.MOST_GROUPS + trees.MOST_TREES
 _ROWS_FOR_GROUPS = 20  # Independent ones. Fewer cannot show how columns go together.
 _ROWS_TO_COMPARE = 100  # With fewer, the tempered plain model would win by luck too often.
 # These bound the validation set's time and memory.
@@ -108,7 +109,7 @@ class _Tuner:
         labels = self.rows.labels
         n_classes = len(labels.classes)
         self.n_offsets = n_classes if n_classes <= _JOINT_OFFSETS else 0
-        self.most_groups = groups.MOST_GROUPS + 1 if most_groups is None else most_groups
+        self.most_groups = _ALL_GROUPS if most_groups is None else most_groups
         has_few_rows = self.rows.n_independent < _ROWS_FOR_GROUPS
         if n_classes > _MANY_CLASSES or self.schema.n_features < 2 or has_few_rows:
             self.most_groups = 0
@@ -159,7 +160,8 @@ class _Tuner:
         self.families: list[Family[Any]] = [own.family for own in self.columns.candidates]
         self.estimates: list[ndarray] = list(self.columns.estimates)
         uses_covariance = bool(self.solver.weights[self.densities].any())
-        self._add_groups(room=self.most_groups - uses_covariance)
+        self.room = self.most_groups - uses_covariance  # For more terms of several columns.
+        self._add_groups()
         self.weights = self.columns.spread_shared_weight(self.solver.weights)
         # Each of these applies only in some rows, so the others must do without it.
         if covariance is not None and self.weights[self.densities].any():
@@ -194,14 +196,29 @@ class _Tuner:
         doubt = (_DOUBTFUL_Z / np.maximum(derivatives.z_scores(_L2), _DOUBTFUL_Z)) ** 2
         return np.sqrt(derivatives.curvature) * doubt * _DENSITY_L1_ROWS / self.rows.n_independent
 
-    def _add_groups(self, room: int) -> None:
-        if room > 0:
+    def _add_groups(self) -> None:
+        if self.room > 0:
             ranked = self.columns.ranked(most=self.schema.n_features)
             if found := groups.search_groups(
-                ranked, self.rows, self.columns.alpha, self.solver, room
+                ranked, self.rows, self.columns.alpha, self.solver, self.room
             ):
                 self.families.append(found.family)
                 self.estimates.append(found.estimates)
+                self.room -= len(found.estimates)
+
+    def _grow_trees(self, later_offsets: ndarray | float) -> list[Family[Any]]:
+        """They come last, and leave the other weights as they are."""
+        if self.room <= 0 or self.validation.sample_weight.sum() < trees.FEWEST_ROWS:
+            return []
+        found = trees.grow_trees(
+            self.columns.ranked(most=self.schema.n_features),
+            self.rows,
+            self.validation,
+            self.solver.scores_by_class() + later_offsets,
+            self.columns.alpha,
+            min(self.room, trees.MOST_TREES),
+        )
+        return [found] if found else []
 
     def _fit_on_top(self, estimates: ndarray, without: ndarray) -> ndarray:
         """Their weights, with all others fixed, and with those that they stand in for left out."""
@@ -220,19 +237,20 @@ class _Tuner:
         estimates, offsets = np.concatenate(self.estimates), self.weights[self.offsets]
         if not self.n_offsets:
             offsets = offsets_on_top(self.solver, self._offset_l2)
+        grown = self._grow_trees(0.0 if self.n_offsets else offsets)
         offsets = offsets - offsets @ self.prior  # Only differences matter.
         solo = solo_estimates(self.validation, self.columns)
         tuning = Tuning(
             n_rows=self.rows.table.n_rows,
             offsets=dict(zip(self.rows.labels.classes, offsets.tolist())),
             feature_shares=self._feature_shares(estimates),
-            solo_weights=solo.weights[estimates],
+            solo_weights=np.r_[solo.weights[estimates], 0 * weights_of(grown)],
             best_estimates=np.searchsorted(
                 np.concatenate(self.columns.estimates), solo.best_estimates
             ),
             correlation=solo.correlation,
         )
-        families = tuple(with_weights(self.families, self.weights[estimates]))
+        families = (*with_weights(self.families, self.weights[estimates]), *grown)
         return replace(plain, schema=self.schema, families=families, tuning=tuning)
 
     def _feature_shares(self, estimates: ndarray) -> ndarray:

@@ -24,6 +24,7 @@ from naivete.families.histogram import Histogram
 from naivete.families.lift import LEAST_ALPHA, ROWS_PER_ALPHA
 from naivete.families.multinomial import Multinomial
 from naivete.families.text import Text
+from naivete.families.trees import Trees
 from naivete.kernels.softmax import softmax
 from naivete.kernels.tolerances import NO_EVIDENCE
 from naivete.model.decisions import logged
@@ -139,8 +140,11 @@ class Guesser:
         return scores
 
     def _tuned_evidence(self, tuned: Tally, table: Table) -> ndarray:
+        """Without the trees, which remember the labelled rows even where they are held out."""
         assert self.plan.tuning is not None
-        evidence = _evidence(self.plan.families, tuned.statistics, tuned.class_count, table)
+        kept = [at for at, own in enumerate(self.plan.families) if not isinstance(own, Trees)]
+        families, statistics = [self.plan.families[at] for at in kept], tuned.statistics
+        evidence = _evidence(families, [statistics[at] for at in kept], tuned.class_count, table)
         return evidence + self.plan.tuning.offset(tuned.classes)
 
     def trust(self) -> Trust:

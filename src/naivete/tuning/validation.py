@@ -105,6 +105,13 @@ class ValidationSet:
         total = kernels.loss_and_probabilities(scores, self.sample_weight, probabilities)
         return Loss(total, probabilities)
 
+    def by_class(self, scores: ndarray) -> ndarray:
+        """Turn summed margins into rows x classes, with each row's highest score at 0."""
+        is_rival = np.arange(self.n_classes) != self.classes[:, None]
+        spread = np.zeros(is_rival.shape)
+        spread[is_rival] = scores[:, : self.n_rows].T.ravel()
+        return spread - np.maximum(scores[:, : self.n_rows].max(axis=0), 0)[:, None]
+
     @cached_property
     def prior_loss(self) -> Loss:
         return self.loss(self.prior_scores)

@@ -83,7 +83,7 @@ function slotOf(axis, value) {
   if (value === null || Number.isNaN(value)) return BLANK_SLOT;
   if (axis.edges) return FIRST_SLOT + countUpTo(axis.edges, value);
   const place = matcherOf(axis.categories)(value);
-  return place < 0 ? UNSEEN_SLOT : FIRST_SLOT + place;
+  return place < 0 ? UNSEEN_SLOT : (axis.slots?.[place] ?? FIRST_SLOT + place);
 }
 
 function refuse(column, value, why) {

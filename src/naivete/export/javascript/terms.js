@@ -41,24 +41,32 @@ function scoreSingle(term, values, weightOf) {
 /** A list in which -n stands for n zeros, written out. */
 const withZeros = (runs) => runs.flatMap((value) => (value < 0 ? Array(-value).fill(0) : value));
 
-/** A group's evidence by cell, as in naivete.families.interaction, and the cells that had rows. */
-const tableOf = remembered((term) => {
-  const sizes = term.levels.map((levels) => levels.at(-1) + 1);
-  const strides = sizes.map((_, j) => sizes.slice(j + 1).reduce((product, size) => product * size, 1));
-  const [flat, nClasses, nLast] = [withZeros(term.counts), MODEL.classes.length, sizes.at(-1)];
+/** A group's evidence by cell, as in naivete.families.interaction. */
+function evidenceOfCounts(term, nLast) {
+  const [flat, nClasses] = [withZeros(term.counts), MODEL.classes.length];
   const counts = Array.from({ length: flat.length / nClasses }, (_, cell) => byClass((k) => flat[cell * nClasses + k]));
   const empty = (length) => Array.from({ length }, () => byClass(() => 0));
   const [rows, columns, [total]] = [empty(counts.length / nLast), empty(nLast), empty(1)];
   const margins = (cell) => [rows[Math.floor(cell / nLast)], columns[cell % nLast]];
   counts.forEach((own, cell) => [...margins(cell), total].forEach((sums) => addTo(sums, own)));
-  const evidence = counts.map((own, cell) => {
+  return counts.map((own, cell) => {
     const [row, column] = margins(cell);
     const expected = (k) => (row[k] * column[k]) / Math.max(total[k], LIMITS.drift * term.alpha);
     return byClass((k) => Math.log((own[k] + term.alpha) / (expected(k) + term.alpha)));
   });
+}
+
+/** A group's or a tree's evidence by cell, and the cells that had rows. Level 0 is for no level. */
+const tableOf = remembered((term) => {
+  const sizes = term.levels.map((levels) => levels.at(-1) + 1);
+  const strides = sizes.map((_, j) => sizes.slice(j + 1).reduce((product, size) => product * size, 1));
+  const offsetsOf = (cell) => sizes.map((size, j) => (Math.floor(cell / strides[j]) % size) * strides[j]);
   const frequency = withZeros(term.frequency);
   const nRows = sum(frequency);
-  const offsetsOf = (cell) => sizes.map((size, j) => (Math.floor(cell / strides[j]) % size) * strides[j]);
+  let nLeaves = 0;
+  const evidence = term.leaves
+    ? frequency.map((_, cell) => (offsetsOf(cell).includes(0) ? byClass(() => 0) : term.leaves[nLeaves++]))
+    : evidenceOfCounts(term, sizes.at(-1));
   const seen = frequency.flatMap((own, cell) => (own ? [{ share: own / nRows, offsets: offsetsOf(cell) }] : []));
   return { strides, evidence, seen };
 });

@@ -24,12 +24,14 @@ from naivete.terms.student_t import StudentT
 Described = dict[str, Any]
 _EXACT_INTEGERS = 2**53  # JavaScript's numbers hold none above this.
 _DECIMALS = 11  # Of a table's evidence: far below the 1e-6 that probabilities agree to.
+_LEAF_DECIMALS = 9  # Trees have many leaves, and a hundred such roundings still come to less.
 
 
 def terms_of(model: Model) -> list[Described]:
     """`estimate` is a term's place among the tuned weights. A plain model's is None."""
     plan, class_count = model.plan, model.tally.class_count
-    families, found, first = plan.families_for(class_count.sum()), list[Described](), 0
+    families = plan.families_for(model.tally.classes, class_count)
+    found, first = list[Described](), 0
     for family, statistics in zip(families, model.tally.statistics):
         numbers: list[int | None] = [None] * len(family.estimates)
         if plan.tuning is not None:
@@ -88,20 +90,21 @@ class _Describer:
                     yield _single(single) | {"estimate": number, "typical": own, "zeros": zeros}
 
     def _group(self, term: GroupLookup, index: int) -> Described:
-        """Its counts are far shorter to write than its evidence."""
-        assert isinstance(self.family, Interaction)
-        partition = term.partition
-        counts = term.counts[:, partition.span(index)]
-        return {
+        partition, span = term.partition, term.partition.span(index)
+        counts = term.counts[:, span]
+        described = {
             "shape": "group",
             "estimate": self.numbers[index],
             "features": partition.members[index],
             "axes": list(map(_axis, partition.axes(index))),
             "levels": [levels.tolist() for levels in partition.levels_of_slots(index)],
-            "counts": _with_runs(partition.widened(index, counts)),
             "frequency": _with_runs((term.frequency(index) * counts.sum()).round(_DECIMALS)),
-            "alpha": self.family.alpha,
         }
+        if isinstance(self.family, Interaction):  # Its counts are far shorter than its evidence.
+            counts = partition.widened(index, counts)
+            return described | {"counts": _with_runs(counts), "alpha": self.family.alpha}
+        leaves = term.evidence[:, span][:, 1:].T.round(_LEAF_DECIMALS)
+        return described | {"leaves": list(map(_short_numbers, leaves))}
 
     def _measurements(self, whole: StudentT) -> Described:
         width, densities = len(whole.features), []
@@ -169,7 +172,10 @@ def _single(term: Term) -> Described:
 def _axis(axis: Any) -> Described:
     if isinstance(axis, ndarray):
         return {"edges": axis.tolist()}
-    return {"categories": list(map(as_json_value, axis))}
+    described: Described = {"categories": list(map(as_json_value, axis))}
+    if len(set(slots := list(axis.slots.values()))) < len(slots):
+        described["slots"] = slots
+    return described
 
 
 def _word_table(table: WordTable) -> Described:

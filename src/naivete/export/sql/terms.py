@@ -50,18 +50,17 @@ class TermWriter:
     def slot(self, feature: int, axis: Any) -> str:
         x = f"x{feature}"
         if isinstance(axis, ndarray):
-            tests = [f"{x} < {self.dialect.edge(edge)}" for edge in axis.tolist()]
+            edges = enumerate(map(self.dialect.edge, axis.tolist()), FIRST_SLOT)
+            tests, other = [(f"{x} < {edge}", slot) for slot, edge in edges], FIRST_SLOT + len(axis)
         elif feature >= len(self.formula.schema.columns):  # A part of a date.
-            tests = [f"{x} = {int(value)}" for value in axis]
+            tests = [(f"{x} = {int(value)}", slot) for value, slot in axis.slots.items()]
+            other = UNSEEN_SLOT
         else:
             word, number = self._readings[feature]
             return self.shared(
                 categories.slot_of(self.dialect, axis, f"c{feature}", x, word, number)
             )
-        cases = (
-            (test, str(slot)) for slot, test in enumerate([f"{x} IS NULL", *tests], BLANK_SLOT)
-        )
-        other = FIRST_SLOT + len(axis) if isinstance(axis, ndarray) else UNSEEN_SLOT
+        cases = ((test, str(slot)) for test, slot in [(f"{x} IS NULL", BLANK_SLOT), *tests])
         return self.shared(case("", cases, str(other)))
 
     def index(self, term: Lookup) -> str:

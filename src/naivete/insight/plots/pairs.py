@@ -16,6 +16,7 @@ from naivete.kernels.slots import BLANK_SLOT, FIRST_SLOT
 from naivete.model.model import Model
 from naivete.partitions.bins import ByBin
 from naivete.partitions.rounding import bin_names, readable_edges
+from naivete.partitions.trees import ByTree
 from naivete.terms.group_lookup import GroupLookup
 
 _MOST_ANNOTATED = 100  # Cells.
@@ -26,7 +27,8 @@ def draw(model: Model, names: Sequence[Any], ax: Any) -> Any:
     schema, classes = model.plan.schema, model.tally.classes
     columns = sorted(position_of(name, schema.columns) for name in names)
     with model.lock:
-        pairs = [t for t in model.terms() if isinstance(t, GroupLookup) and len(t.features) == 2]
+        groups = (t for t in model.terms() if isinstance(t, GroupLookup))
+        pairs = [t for t in groups if len(t.features) == 2 and not isinstance(t.partition, ByTree)]
         term = next((t for t in pairs if sorted(schema.columns_of(t.features)) == columns), None)
         if term is None:
             raise InputError(

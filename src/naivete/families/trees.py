@@ -1,0 +1,135 @@
+"""What the other terms get wrong: one table of counts for each tree, with a cell for each leaf.
+
+Tuning records how many rows of class c it *observed* in a leaf, o(c), and how many the terms before
+this one *expected* there, e(c). The leaf's evidence is
+
+    log (o(c) + alpha) / (e(c) + alpha)  +  share x log (n(c) + alpha) / (o(c) + alpha),
+
+where n is the tally's count, brought to the same number of rows. The first part is a step of
+gradient boosting (Friedman, 2001). The second is what has been learned since. All the trees see
+the same new rows, so each takes only a share of that: else they would say it many times over.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray
+
+from naivete.data.labels import Labels
+from naivete.data.table import Table
+from naivete.families.base import Family, Workload, check_amounts
+from naivete.kernels.interactions import MOST_CELLS
+from naivete.kernels.slots import MOST_FINE_EDGES
+from naivete.kernels.tolerances import TINY
+from naivete.partitions.groups import UNPLACED_CELL, Levels
+from naivete.partitions.trees import ByTree, Cuts
+from naivete.statistics.base import checked, selected
+from naivete.statistics.counts import CountedCells, Counts
+from naivete.terms.group_lookup import GroupLookup
+from naivete.terms.lookup import Deferred
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Family[Counts]):
+    name = "trees"
+    reads_blanks = True
+    axes: Sequence[Any]  # For each feature: the edges that are cut at, or its categories in order.
+    has_blank: Sequence[bool]  # For each feature: whether a blank is one of its levels.
+    groups: Sequence[tuple[int, ...]]  # For each tree: places in `features`.
+    cuts: Sequence[Sequence[Cuts]]  # For each of those places.
+    classes: tuple[Any, ...]  # The labels that tuning saw.
+    observed: ndarray  # Those classes x all the trees' cells, as is the next.
+    expected: ndarray
+    alpha: float
+    # The sum of the trees' shares. It is under 1, as the single columns learn from new rows too.
+    responsiveness: float = 0.5
+
+    @cached_property
+    def partition(self) -> ByTree:
+        levels = list(map(Levels, self.axes, self.has_blank))
+        return ByTree(self.features, levels, self.groups, self.cuts)
+
+    @property
+    def estimates(self) -> Sequence[tuple[int, ...]]:
+        return [tuple(self.features[j] for j in group) for group in self.groups]
+
+    @property
+    def workload(self) -> Workload:
+        return Workload(size_per_class=self.observed.shape[1], extra_cells=len(self.groups))
+
+    def empty(self, n_classes: int) -> Counts:
+        return Counts.empty(n_classes, self.partition)
+
+    def count(self, table: Table, labels: Labels) -> Counts:
+        return Counts.of(self.partition, self.partition.cells(table), labels)
+
+    def count_row(self, table: Table, labels: Labels) -> CountedCells:
+        return CountedCells(self.partition.cells(table), labels)
+
+    def among(self, classes: tuple[Any, ...]) -> Self:
+        if classes == self.classes:
+            return self
+        index = {label: k for k, label in enumerate(self.classes)}
+        sources = np.array([index.get(label, -1) for label in classes], np.int64)
+        observed, expected = (selected(own, sources, 0) for own in (self.observed, self.expected))
+        return replace(self, classes=classes, observed=observed, expected=expected)
+
+    def term(self, statistics: Counts, class_count: ndarray) -> GroupLookup:
+        growth = self._growth(statistics)
+        whole, of_row = (partial(f, statistics.array, growth) for f in (self._whole, self._of_row))
+        return GroupLookup(self.partition, Deferred(whole, of_row), statistics.array, self.weights)
+
+    def _growth(self, statistics: Counts) -> ndarray:
+        """Each class's rows, over those that tuning saw; 0 for a class that came later."""
+        tuned = self.observed[:, self.partition.span(0)].sum(axis=1)
+        return (tuned > 0) * statistics.class_count() / np.maximum(tuned, TINY)
+
+    def _whole(self, counts: ndarray, growth: ndarray) -> ndarray:
+        assert self.weights is not None
+        starts = self.partition.starts
+        weights = np.repeat(self.weights, np.diff(starts))
+        weights[starts[:-1] + UNPLACED_CELL] = 0
+        return weights * self._evidence(counts, self.observed, self.expected, growth)
+
+    def _of_row(self, counts: ndarray, growth: ndarray, cells: ndarray) -> ndarray:
+        places = cells + self.partition.starts[:-1]
+        counts, observed, expected = (
+            table.take(places, 1) for table in (counts, self.observed, self.expected)
+        )
+        evidence = self._evidence(counts, observed, expected, growth)
+        return evidence @ (self.weights * (cells != UNPLACED_CELL))
+
+    def _evidence(
+        self, counts: ndarray, observed: ndarray, expected: ndarray, growth: ndarray
+    ) -> ndarray:
+        """At weight 1. The three tables are classes x cells."""
+        counts, n_tuned = counts * (growth > 0)[:, None], observed.sum(axis=0)
+        n_rows = counts.sum(axis=0)
+        # What tuning saw fades with a leaf's rows, so a leaf that has none is no evidence.
+        kept = np.minimum(n_rows, n_tuned) / np.maximum(n_tuned, TINY)
+        boost = (kept * observed + self.alpha) / (kept * expected + self.alpha)
+        # A class that has grown everywhere alike is the prior's business.
+        unchanged = observed * growth[:, None]
+        unchanged *= n_rows / np.maximum(unchanged.sum(axis=0), TINY)
+        alpha = self.alpha * np.maximum(n_rows / np.maximum(n_tuned, self.alpha), 1)
+        news = np.where(n_tuned > 0, (counts + alpha) / (unchanged + alpha), 1.0)
+        return np.log(boost) + self.responsiveness / len(self.groups) * np.log(news)
+
+    def check(self) -> None:
+        super().check()
+        check_amounts(self.alpha, self.responsiveness)
+        for axis, has_blank, _ in zip(self.axes, self.has_blank, self.features, strict=True):
+            Levels(axis, has_blank).check(MOST_FINE_EDGES)
+        partition = self.partition
+        for group, cuts, shape in zip(self.groups, self.cuts, partition.shapes):
+            sizes = [partition.levels[j].size - self.has_blank[j] for j in group]
+            rise = all((np.diff([0, *own, size]) > 0).all() for own, size in zip(cuts, sizes))
+            if not rise or min(group) < 0 or min(shape) < 2 or np.prod(shape) > MOST_CELLS:
+                raise ValueError("a tree's cuts are out of range")
+        size = len(set(self.classes)), int(partition.starts[-1])
+        least = min(checked(own, size).min() for own in (self.observed, self.expected))
+        if self.weights is None or not self.alpha or least < 0:
+            raise ValueError("a tree's table is out of range")
