@@ -34,6 +34,9 @@ _FEWEST_GROUP_BINS, _MOST_GROUP_BINS, _ROWS_PER_GROUP_CELL = 3, 8, 4
 # that step could go against a column's direction.
 _SOME_EVIDENCE = 1e-6
 _TREND_RANGE = 2.0  # Log-odds from the lowest rank to the highest, at weight 1: a fair column's.
+# With more columns, each offers one estimate of a middling bandwidth. That halves the weights to
+# fit, and leaves memory to fit them on twice the rows.
+_WIDE_TABLE, _WIDE_BANDWIDTH = 256, 3.0
 _FEWEST_MEASUREMENT_BINS = 5  # A column of fewer values is too far from normal for a covariance.
 
 
@@ -263,6 +266,8 @@ class _HistogramCandidate(Candidate):
         self._sorted = {feature: _sorted_values(own) for feature, own in self._values.items()}
         choose_edges = partial(quantile_edges, n_bins=MOST_BINS, end_values_apart=True)
         family = plain.with_bins(list(self._sorted.values()), choose_edges, rows.constraints)
+        if len(family.features) > _WIDE_TABLE:
+            family = replace(family, bandwidths=(_WIDE_BANDWIDTH,))
         family = replace(family, weights=np.ones(len(family.estimates)))
         self._edges = dict(zip(family.features, family.edges))
         counts = family.count(rows.table, rows.labels)

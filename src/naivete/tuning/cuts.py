@@ -24,7 +24,7 @@ _MOST_IN_TREE = 4  # Columns. The work of dividing its evidence among them doubl
 # These were chosen on the benchmark tables.
 _DEPTH = 6
 _MOST_DRAWN, _DRAWN_SHARE = 16_000, 0.5  # The rows that one tree's cuts are chosen on.
-_COLUMNS_TRIED = 24  # For one tree, drawn at random.
+_COLUMNS_TRIED = 16  # For one tree, drawn at random.
 _RIDGE = 2.0  # Added to a node's curvature, so that a few rows do not earn a cut.
 _TIE = 1e-9  # Gains that differ by less than this share are equal but for rounding.
 

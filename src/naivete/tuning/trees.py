@@ -29,9 +29,9 @@ _MOST_COLUMNS = 64  # The strongest.
 _HELD_OUT_EVERY = 5
 # These were chosen on the benchmark tables.
 _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS = 100, 32, 190
-_ALPHA_SHARE = 6.0  # A leaf's smoothing, as a multiple of the user's alpha.
+_ALPHA_SHARE = 4.0  # A leaf's smoothing, as a multiple of the user's alpha.
 _STEP = 0.8  # Every tree's weight, which is boosting's learning rate.
-_COST_OF_TREE = 1e-4  # The log-loss that a tree must save on each row, to be worth its time.
+_COST_OF_TREE = 6e-5  # The log-loss that a tree must save on each row, to be worth its time.
 _LEAST_NATS = 2.0  # What all the trees must save on the held-out rows, to be more than luck.
 # Growing stops after so many trees that set no record, and one more for each few that did.
 _PATIENCE, _TREES_PER_PATIENCE = 4, 4

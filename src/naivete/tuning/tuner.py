@@ -6,14 +6,13 @@ learn, and the weights are those that give the least log-loss there. The steps a
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from naivete.data.kinds import Cells
 from naivete.families.base import Family
-from naivete.families.candidate import Candidate
 from naivete.families.constraints import Constraint
 from naivete.model.plan import Plan
 from naivete.model.tuning import Tuning, weights_of, with_weights
@@ -30,12 +29,12 @@ from naivete.tuning.validation import ValidationSet
 
 _MANY_CLASSES = 100  # With more, the sample has too few rows of each for groups.
 _JOINT_OFFSETS = 30  # Each is an estimate for every class, so more are fitted afterwards.
-_ALL_GROUPS = 1 + groups.MOST_GROUPS + trees.MOST_TREES
+_ALL_GROUPS = measurements.MOST_COVARIANCES + groups.MOST_GROUPS + trees.MOST_TREES
 _ROWS_FOR_GROUPS = 20  # Independent ones. Fewer cannot show how columns go together.
 _ROWS_TO_COMPARE = 100  # With fewer, the tempered plain model would win by luck too often.
 # These bound the validation set's time and memory.
 _MARGINS_PER_ESTIMATE, _USUAL_FEWEST_ROWS = 200_000, 2000
-_MOST_MARGINS = 60_000_000  # 240 MB.
+_MOST_MARGINS = 80_000_000  # 320 MB.
 _FEWEST_ROWS = 50  # Where memory allows no more, only one weight is fitted for the whole model.
 _ROWS_FOR_FEW_WEIGHTS = 5000  # Enough where one family has a handful of weights, as a text has.
 # These were chosen on the benchmark tables.
@@ -62,7 +61,7 @@ def tune(
     declared : collection of int
         The columns whose kinds the user chose, which tuning keeps.
     most_groups : int or None
-        The most terms of several columns. The covariance is one of them.
+        The most terms of several columns. A covariance is one of them.
     count_all : callable
         Counts the whole source, for some families.
     """
@@ -87,6 +86,14 @@ def tune(
         if (tempered.loss + 1) * _TEMPERED_HANDICAP < tuned_loss:
             return tempered.plan
     return tuner.plan(plain)
+
+
+class _Joint(NamedTuple):
+    """A covariance, with the validation set's numbers for its estimates."""
+
+    family: Family[Any]
+    marginals: ndarray
+    densities: ndarray
 
 
 class _Tuner:
@@ -118,6 +125,8 @@ class _Tuner:
         self.prior = (
             np.bincount(labels.codes, self.sample_weight, n_classes) / self.sample_weight.sum()
         )
+        cells = map(self.schema.cells_of, self.schema.features_of(self.schema.used))
+        self.n_numbers = sum(own is Cells.NUMBERS for own in cells)
         self.capacity = self._most_estimates()
         self.n_validation_rows = self.rows_within_memory(self.capacity)
 
@@ -125,9 +134,7 @@ class _Tuner:
         """With one for the plain model, which is compared at the end."""
         most = self.columns.most_estimates + self.n_offsets + 1
         if self.most_groups:
-            cells = map(self.schema.cells_of, self.schema.features_of(self.schema.used))
-            n_numbers = sum(own is Cells.NUMBERS for own in cells)
-            most += groups.MOST_GROUPS + measurements.most_estimates(n_numbers)
+            most += groups.MOST_GROUPS + measurements.most_estimates(self.n_numbers, self.rows)
         return most
 
     def rows_within_memory(self, capacity: int) -> int:
@@ -154,21 +161,24 @@ class _Tuner:
         self.columns.score(self.validation, count_all, sample_is_whole)
         self.solver = self.columns.solver(self.validation, _L2)
         self._add_offsets()
-        covariance = self._add_covariance()
+        covariances = self._add_covariances()
         self.solver.solve().drop_unused()
         self.columns.drop_idle_parts(self.solver)
         self.families: list[Family[Any]] = [own.family for own in self.columns.candidates]
         self.estimates: list[ndarray] = list(self.columns.estimates)
-        uses_covariance = bool(self.solver.weights[self.densities].any())
-        self.room = self.most_groups - uses_covariance  # For more terms of several columns.
+        self.room = self.most_groups - len(
+            self._with_weight(covariances)
+        )  # For more terms of several columns.
         self._add_groups()
         self.weights = self.columns.spread_shared_weight(self.solver.weights)
         # Each of these applies only in some rows, so the others must do without it.
-        if covariance is not None and self.weights[self.densities].any():
-            self.families.append(covariance.family)
-            self.estimates.append(np.r_[self.marginals, self.densities])
-            self.weights += self._fit_on_top(self.marginals, without=self.densities)
-        self.weights += self._fit_on_top(self.columns.id_estimates, without=self.densities[:0])
+        self.optional = [self.columns.id_estimates]
+        for family, marginals, densities in self._with_weight(covariances):
+            self.families.append(family)
+            self.estimates.append(np.r_[marginals, densities])
+            self.optional.append(marginals)
+            self.weights += self._fit_on_top(marginals, without=densities)
+        self.weights += self._fit_on_top(self.columns.id_estimates, without=np.zeros(0, np.int64))
 
     def _add_offsets(self) -> None:
         """One estimate for each class, which gives that class the same evidence in every row."""
@@ -176,16 +186,20 @@ class _Tuner:
         self._offset_l2 = _L2 + _OFFSET_L2_PER_ROW * self.validation.sample_weight.sum()
         self.solver.include(self.offsets, l2=self._offset_l2, lower=-np.inf)
 
-    def _add_covariance(self) -> Candidate | None:
-        self.marginals = self.densities = np.zeros(0, np.int64)
+    def _add_covariances(self) -> list[_Joint]:
         if not self.most_groups:
-            return None
-        ranked = self.columns.ranked(most=measurements.most_columns(len(self.prior)))
-        if (covariance := measurements.covariance_candidate(ranked, self.rows)) is not None:
-            estimates = self.validation.add(covariance.cross_validated(self.validation.n_rows))
-            self.marginals, self.densities = np.split(estimates, [len(covariance.family.features)])
-            self.solver.include(self.densities, l2=_L2, l1=self._few_rows_penalty(self.densities))
-        return covariance
+            return []
+        most = min(self.most_groups, measurements.most_covariances(self.n_numbers, self.rows))
+        ranked, joints = self.columns.ranked(most=measurements.most_columns(len(self.prior))), []
+        for candidate in measurements.covariance_candidates(ranked, self.rows, most):
+            estimates = self.validation.add(candidate.cross_validated(self.validation.n_rows))
+            marginals, densities = np.split(estimates, [len(candidate.family.features)])
+            self.solver.include(densities, l2=_L2, l1=self._few_rows_penalty(densities))
+            joints.append(_Joint(candidate.family, marginals, densities))
+        return joints
+
+    def _with_weight(self, joints: list[_Joint]) -> list[_Joint]:
+        return [own for own in joints if self.solver.weights[own.densities].any()]
 
     def _few_rows_penalty(self, estimates: ndarray) -> ndarray:
         """An L1 penalty.
@@ -258,7 +272,7 @@ class _Tuner:
 
         A row does well enough without the stand-ins and the id, so those have no part.
         """
-        is_optional = np.isin(estimates, np.r_[self.marginals, self.columns.id_estimates])
+        is_optional = np.isin(estimates, np.concatenate(self.optional))
         validation, weights = self.validation, self.weights[estimates] * ~is_optional
         used, at_prior = np.flatnonzero(weights), validation.prior_loss
         sizes = abs(weights[used]) * np.sqrt(
