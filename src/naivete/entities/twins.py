@@ -37,6 +37,7 @@ _LEAST_Z, _LEAST_Z_FOR_SOME = 2.0, 3.0  # Of that difference, if most probes hav
 _LEAST_EXCESS = 5.0  # Bits by which twins are more alike than chance. A full grid's rows have none.
 _FEWEST_PERIODS, _NEARLY_ALL = 6, 0.8  # A grid's idle column seldom has so many values.
 _WINDOW = 1500  # Rows that each row is compared with, once they are sorted by a steady column.
+_BLOCK = 512  # Rows whose profiles fit in a second-level cache.
 _SORTED_PASSES = 3  # Each by another column, for the twins that differ in the last one.
 _SET_GROWTH = 3  # A set may grow to this many times a large entity's rows.
 
@@ -56,7 +57,7 @@ class _Neighbours:
     def __init__(self, profiles: Profiles, weights: ndarray, n_rows: int, n_probes: int) -> None:
         shape = min(n_probes, n_rows), min(_NEIGHBOURS, max(n_rows // FEWEST_ENTITIES, 3) + 2)
         self.rows, found = np.zeros(shape, np.int64), np.full(shape, np.inf)
-        nearest_rows(profiles, weights, n_rows, np.empty(n_rows + MEDIUM), self.rows, found)
+        nearest_rows(profiles, weights, n_rows, np.empty(_BLOCK + MEDIUM), self.rows, found)
         self.distances = np.log2(found)
         # A gap is wide or not beside the distance at which it opens.
         gaps = np.diff(self.distances)

@@ -17,6 +17,9 @@ from naivete.kernels.tolerances import DRIFT
 # number fits an int32, in tables of up to MOST_CELLS cells.
 NO_LEVEL = -(2**19)
 MOST_CELLS = 1024
+# More rows than these hardly change which tables pass a first test.
+_ROWS_PER_COUNT, _FEWEST_COUNTED = 50, 8000
+_COUNTS, _TOTALS, _EVIDENCE = range(3)  # The parts of the test's working memory.
 
 
 def log_observed_over_expected(
@@ -87,31 +90,37 @@ def score_test(
 ) -> None:
     """For each pair of rows of `levels`: the loss's two derivatives in its table's weight, at 0.
 
-    The table is counted over every row, and each test row is left out of it in turn. With m the
-    table's evidence for a rival less that for the row's own class, a row adds the mean of m under
-    the model's probabilities to the gradient, and its variance to the curvature.
-    `work` is 2 x (MOST_CELLS + 3) x classes.
+    The table is counted over the first rows, enough for _ROWS_PER_COUNT in each of its counts, and
+    a test row among them is left out of it. With m the table's evidence for a rival less that for
+    the row's own class, a row adds the mean of m under the model's probabilities to the gradient,
+    and its variance to the curvature. `work` is 3 x (MOST_CELLS + 3) x classes.
     """
-    counts, totals = work[0], work[1]
+    counts, totals, known = work[_COUNTS], work[_TOTALS], work[_EVIDENCE]
     for at in range(len(pairs)):
         first, second = levels[pairs[at, 0]], levels[pairs[at, 1]]
         height, width = n_levels[pairs[at, 0]], n_levels[pairs[at, 1]]
-        _count_table(first, second, height, width, classes, sample_weight, counts)
+        n_counts = height * width * counts.shape[1]
+        n_counted = min(max(_ROWS_PER_COUNT * n_counts, _FEWEST_COUNTED), len(first))
+        _count_table(first[:n_counted], second, height, width, classes, sample_weight, counts)
         _sum_margins(counts, height, width, totals)
+        for place in range(n_counts):
+            put(known, place, np.nan)
         gradient, curvature = 0.0, 0.0
         for q in range(len(test.rows)):
-            i = test.rows[q]
-            a, b = first[i], second[i]
+            i = item(test.rows, q)
+            a, b = item(first, i), item(second, i)
             if a < 0 or b < 0:
                 continue
-            own = _evidence(work, height, width, a, b, classes[i], sample_weight[i], alpha)
+            left_out = item(sample_weight, i) if i < n_counted else 0.0
+            own = _evidence(work, height, width, a, b, item(classes, i), left_out, alpha)
             mean, mean_square = 0.0, 0.0
-            for rival in range(test.rival_starts[q], test.rival_starts[q + 1]):
-                margin = _evidence(work, height, width, a, b, test.rivals[rival], 0.0, alpha) - own
-                mean += test.probabilities[rival] * margin
-                mean_square += test.probabilities[rival] * margin**2
-            gradient += test.weights[q] * mean
-            curvature += test.weights[q] * (mean_square - mean * mean)
+            for rival in range(item(test.rival_starts, q), item(test.rival_starts, q + 1)):
+                k, probability = item(test.rivals, rival), item(test.probabilities, rival)
+                margin = _evidence(work, height, width, a, b, k, 0.0, alpha) - own
+                mean += probability * margin
+                mean_square += probability * margin**2
+            gradient += item(test.weights, q) * mean
+            curvature += item(test.weights, q) * (mean_square - mean * mean)
         derivatives[at, 0], derivatives[at, 1] = gradient, curvature
 
 
@@ -155,6 +164,15 @@ def _sum_margins(counts: ndarray, height: int, width: int, totals: ndarray) -> N
 def _evidence(
     work: ndarray, height: int, width: int, a: int, b: int, k: int, left_out: float, alpha: float
 ) -> float:
-    count, grand_total = work[0, a * width + b, k], work[1, height + width, k]
-    row_total, column_total = work[1, a, k], work[1, height + b, k]
-    return _log_observed_over_expected(count, row_total, column_total, grand_total, left_out, alpha)
+    """With nothing left out, it is worked out once and kept."""
+    cell = a * width + b
+    evidence = work[_EVIDENCE, cell, k]
+    if left_out or evidence != evidence:
+        count, grand_total = work[_COUNTS, cell, k], work[_TOTALS, height + width, k]
+        row_total, column_total = work[_TOTALS, a, k], work[_TOTALS, height + b, k]
+        evidence = _log_observed_over_expected(
+            count, row_total, column_total, grand_total, left_out, alpha
+        )
+        if not left_out:
+            work[_EVIDENCE, cell, k] = evidence
+    return evidence

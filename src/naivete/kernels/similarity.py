@@ -10,7 +10,7 @@ from typing import NamedTuple
 from numpy import ndarray
 
 from naivete.kernels.jit import helper, kernel
-from naivete.kernels.lanes import MEDIUM, item, load, store, where, zeros
+from naivete.kernels.lanes import MEDIUM, item, load, put, store, where, zeros
 
 
 class Profiles(NamedTuple):
@@ -24,19 +24,32 @@ def nearest_rows(
 ) -> None:
     """For each of the first len(rows) rows, the nearest others and their dissimilarities, in order.
 
-    `found` starts as infinity. `work` has room for n_rows, and one vector more.
+    `found` starts as infinity. `work` has room for a block of rows, and one vector more. Each block
+    is compared with every probe while it is in the cache.
     """
-    last = rows.shape[1] - 1
-    for i in range(len(rows)):
-        _compare(profiles, weights, i, 0, n_rows, work)
-        for other in range(n_rows):
-            dissimilarity = item(work, other)
-            if dissimilarity < found[i, last] and other != i:
-                at = last
-                while at and found[i, at - 1] > dissimilarity:
-                    found[i, at], rows[i, at] = found[i, at - 1], rows[i, at - 1]
-                    at -= 1
-                found[i, at], rows[i, at] = dissimilarity, other
+    last, block = rows.shape[1] - 1, len(work) - MEDIUM
+    for start in range(0, n_rows, block):
+        stop = min(start + block, n_rows)
+        for i in range(len(rows)):
+            _compare(profiles, weights, i, start, stop, work)
+            farthest = found[i, last]
+            for other in range(start, stop):
+                dissimilarity = item(work, other - start)
+                if dissimilarity < farthest and other != i:
+                    _insert(found[i], rows[i], dissimilarity, other)
+                    farthest = found[i, last]
+
+
+@helper
+def _insert(found: ndarray, rows: ndarray, dissimilarity: float, row: int) -> None:
+    """In order, which pushes the last one out."""
+    at = len(found) - 1
+    while at and item(found, at - 1) > dissimilarity:
+        put(found, at, item(found, at - 1))
+        put(rows, at, item(rows, at - 1))
+        at -= 1
+    put(found, at, dissimilarity)
+    put(rows, at, row)
 
 
 class Forest(NamedTuple):

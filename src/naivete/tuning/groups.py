@@ -37,6 +37,7 @@ _LEAST_RIVAL = 0.03  # A wrong class is tested if it is this likely, beside the 
 _LOGS_COST = 10  # Trying a table on one rival takes as long as counting so many rows.
 # These were chosen on the benchmark tables.
 _ROWS_PER_CELL = 4  # The fewest that the sample must have, on average.
+_LEAST_GAIN = 0.004  # A round that saves less than this share of the loss is the last.
 _ALPHA_SHARE = 0.5  # A table's smoothing, as a share of the user's alpha.
 _FALSE_DISCOVERY_RATE = 0.25  # Generous, because the penalties then shrink the false ones away.
 _ROWS_FOR_FULL_RATE = 200  # With fewer, one false group does much harm, so the rate is lower.
@@ -116,7 +117,10 @@ class GroupSearch:
             chosen, runners_up = self._select(proposals, z_scores, least_z, room)
             if not chosen:
                 break
+            loss_before = self.solver.loss.total
             self._fit(chosen, least_z)
+            if self.solver.loss.total > (1 - _LEAST_GAIN) * loss_before:
+                break
             larger = (_Proposal(g, j) for g in self._kept() for j in range(self.n_columns))
             n_larger = _MOST_PROPOSALS - len(runners_up)
             proposals = runners_up + list(islice(filter(self._fits, larger), n_larger))
@@ -158,7 +162,7 @@ class GroupSearch:
         )
 
         def fill(some: slice) -> None:
-            work = np.empty((2, MOST_CELLS + 3, self.validation.n_classes))
+            work = np.empty((3, MOST_CELLS + 3, self.validation.n_classes))
             score_test(
                 self.levels, n_levels, pairs[some], classes, weights, alpha, test, work, found[some]
             )

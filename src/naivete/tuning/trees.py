@@ -33,8 +33,8 @@ _ALPHA_SHARE = 4.0  # A leaf's smoothing, as a multiple of the user's alpha.
 _STEP = 0.8  # Every tree's weight, which is boosting's learning rate.
 _COST_OF_TREE = 6e-5  # The log-loss that a tree must save on each row, to be worth its time.
 _LEAST_NATS = 2.0  # What all the trees must save on the held-out rows, to be more than luck.
-# Growing stops after so many trees that set no record, and one more for each few that did.
-_PATIENCE, _TREES_PER_PATIENCE = 4, 4
+# Growing stops after as many trees that set no record as came before it, within these bounds.
+_LEAST_PATIENCE, _MOST_PATIENCE = 2, 20
 _LEAST_PROBABILITY = 1e-12  # Keeps a row that the model is sure of, and wrong about, finite.
 
 
@@ -133,7 +133,7 @@ class _Booster:
         own_class = self.held_out * probabilities.shape[1] + self.labels.codes[self.held_out]
         losses = [-weights @ np.log(probabilities.take(own_class))]
         n_best = 0
-        while len(trees) < min(most, n_best + _PATIENCE + n_best // _TREES_PER_PATIENCE):
+        while len(trees) < min(most, n_best + min(_LEAST_PATIENCE + n_best, _MOST_PATIENCE)):
             if (tree := search.grow(probabilities)) is None:
                 break
             trees.append(tree)

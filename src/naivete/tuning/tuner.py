@@ -32,6 +32,7 @@ _JOINT_OFFSETS = 30  # Each is an estimate for every class, so more are fitted a
 _ALL_GROUPS = measurements.MOST_COVARIANCES + groups.MOST_GROUPS + trees.MOST_TREES
 _ROWS_FOR_GROUPS = 20  # Independent ones. Fewer cannot show how columns go together.
 _ROWS_TO_COMPARE = 100  # With fewer, the tempered plain model would win by luck too often.
+_PLENTY_PER_COLUMN = 100  # With so many rows of each class, weights of their own always do as well.
 # These bound the validation set's time and memory.
 _MARGINS_PER_ESTIMATE, _USUAL_FEWEST_ROWS = 200_000, 2000
 _MOST_MARGINS = 80_000_000  # 320 MB.
@@ -78,7 +79,10 @@ def tune(
     tuner.fit(count_all, sample.is_whole)
     warn_of_leaks(prepared.schema, columns, tuner.validation)
     can_compare = plain.smoothing.alpha > 0 and rows.n_independent >= _ROWS_TO_COMPARE
-    if can_compare and columns.may_lose_to_plain:
+    has_plenty = rows.n_independent >= _PLENTY_PER_COLUMN * plain.schema.n_features * len(
+        tuner.prior
+    )
+    if can_compare and columns.may_lose_to_plain and (columns.were_too_sparse or not has_plenty):
         whole_source = count_all if columns.were_too_sparse else None
         tempered = temper(plain, rows, tuner.validation, whole_source)
         # Each is charged for the weights that were fitted to these rows, as in Akaike's criterion.
