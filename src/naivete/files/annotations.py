@@ -30,10 +30,17 @@ def count_annotations(rows: Sequence[list[str]], width: int) -> int:
 
 
 def _is_annotation(row: list[str], below: list[list[str]]) -> bool:
-    """It has no number or date, and its words are out of place in most columns that can tell."""
+    """Whether a row describes the columns of the data `below` it.
+
+    Such a row holds no number or date, and its words are out of place in their columns.
+    """
     if len(row) > 1 and all(map(_DASHES.fullmatch, row)):
         return True
-    n_numeric = n_marked = n_odd = n_usual = n_types = 0
+    n_numeric = 0  # Columns of numbers or dates.
+    n_marked = 0  # Such columns in which this row has a word or a dash, as a row of units does.
+    n_odd = 0  # Cells that are out of place in their column.
+    n_usual = 0  # Cells that occur again in their column.
+    n_types = 0  # Cells that name a type or a role, above a column of words.
     for cell, *column in zip(row[:_MOST_COLUMNS], *below):
         counts, is_numeric = Counter(map(folded, column)), are_values(column)
         n_numeric += is_numeric
@@ -44,16 +51,19 @@ def _is_annotation(row: list[str], below: list[list[str]]) -> bool:
         elif folded(cell) in counts:
             n_usual += 1
         elif is_numeric:
-            n_marked, n_odd = n_marked + 1, n_odd + 1
+            n_marked += 1
+            n_odd += 1
         elif _TYPE_OR_ROLE.fullmatch(cell):
             n_types += 1
         elif _DESCRIPTION.fullmatch(cell) and len(counts) <= len(column) / 2:
             n_odd += 1
+
     n_filled = sum(map(bool, row[:_MOST_COLUMNS]))
-    are_roles = (
-        0 < n_filled == sum(bool(_TYPE_OR_ROLE.fullmatch(cell)) for cell in row) and not n_usual
-    )
-    is_telling = n_odd + n_types >= (1 if n_numeric else 2) and 2 * n_marked >= n_numeric
-    return (are_roles and (n_filled > 1 or "class" in row)) or (
-        is_telling and 4 * n_usual < n_odd + n_types
-    )
+    n_roles = sum(bool(_TYPE_OR_ROLE.fullmatch(cell)) for cell in row)
+    has_only_roles = 0 < n_filled == n_roles and not n_usual
+    if has_only_roles and (n_filled > 1 or "class" in row):
+        return True
+    n_signs = n_odd + n_types
+    has_enough_signs = n_signs >= (1 if n_numeric else 2)
+    marks_half_of_numeric = 2 * n_marked >= n_numeric
+    return has_enough_signs and marks_half_of_numeric and n_signs > 4 * n_usual

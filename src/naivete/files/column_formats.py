@@ -24,6 +24,8 @@ LABEL = "label"  # Not a kind, but read like one.
 
 
 class BadCell(Exception):
+    """A cell cannot be read. The reader turns its row in the batch into a line of the file."""
+
     def __init__(self, row: int, why: str) -> None:
         self.row, self.why = row, why
 
@@ -33,7 +35,7 @@ class ColumnFormat:
     """How one column's cells are written."""
 
     holds: str  # NUMBER, DATE, WORDS, PROSE or AS_IS.
-    # Decimal marks, or orders of day and month, that fit the cells so far. Two are a doubt.
+    # Decimal marks, or orders of day and month, that fit the cells so far. Several may fit.
     styles: tuple[str, ...] = ()
     proven: bool = False  # Whether some cell fits that style alone.
     is_machine_readable: bool = False  # Whether any library could parse the numbers.
@@ -50,6 +52,7 @@ class ColumnFormat:
     scale_cell: str = ""  # The first that had a currency or percent sign.
 
     def doubt(self, name: str) -> str:
+        """The message for a cell that can be read in two ways, with the options that settle it."""
         if self.may_be_lists:
             why = "it is ambiguous whether that is a number or a list of choices"
             choices = ["--decimal ','", f"--kind {name}=categorical"]
@@ -73,7 +76,12 @@ def decide(
     typed: bool,
     known_style: str | None = None,
 ) -> ColumnFormat | None:
-    """None if the column has been blank so far."""
+    """Choose a column's format from some of its cells, or return None if all are blank.
+
+    `kind` is the declared kind, if there is one. `known` and `known_style` are the categories and
+    the style that a model saw in training. `typed` says that the file's format has types of its
+    own, as Parquet does.
+    """
     declared = Cells.CATEGORIES if kind == LABEL else kind and KINDS[kind].cells
     if declared is Cells.TEXT:
         return ColumnFormat(PROSE)
@@ -108,7 +116,7 @@ def decide(
 
 
 def _counts(cells: pl.Series) -> dict[str, int]:
-    """In order of first appearance, so that ties always fall the same way."""
+    """Count the words in order of first appearance, so that ties always fall the same way."""
     frame = cells.str.strip_chars().drop_nulls().to_frame("word")
     return dict(frame.group_by("word", maintain_order=True).len().head(MOST_SPELLINGS).iter_rows())
 
@@ -122,6 +130,7 @@ def _without_blanks(cells: pl.Series, options: Options) -> pl.Series:
 
 
 def _as_numbers(filled: pl.Series, required: bool, options: Options) -> ColumnFormat | None:
+    """The format of a column of numbers, or None if it is not one and need not be."""
     # A spreadsheet's errors stand where numbers should, and reading them names their line.
     errors = filled.str.contains(number_styles.ERROR)
     filled = filled if errors.all() else filled.filter(~errors)
@@ -145,14 +154,10 @@ def _as_numbers(filled: pl.Series, required: bool, options: Options) -> ColumnFo
             doubtful_cell=pointed[0] if len(pointed) else "",
         )
     units = filled.str.extract(number_styles.UNIT).unique()
-    # A few values such as 4G and 5G are categories, and no measurements.
-    unit = (
-        units[0]
-        if len(units) == 1
-        and units[0]
-        and (required or filled.n_unique() > min(12, len(filled) / 2))
-        else ""
-    )
+    has_one_unit = len(units) == 1 and units[0]
+    # A few values such as 4G and 5G are categories, not measurements.
+    is_measured = has_one_unit and (required or filled.n_unique() > min(12, len(filled) / 2))
+    unit = units[0] if is_measured else ""
     bare = number_styles.undecorated(filled, unit)
     read = {mark: number_styles.in_style(bare, mark) for mark in options.decimal or ".,"}
     fewest = min(numbers.null_count() for numbers in read.values())
@@ -181,6 +186,7 @@ def _as_numbers(filled: pl.Series, required: bool, options: Options) -> ColumnFo
 def _as_dates(
     filled: pl.Series, required: bool, options: Options, known_style: str | None
 ) -> ColumnFormat | None:
+    """The format of a column of dates, or None if it is not one and need not be."""
     first = filled.head(20)
     if not required and sum(map(date_styles.is_date, first)) < 0.8 * len(first):
         return None
@@ -218,7 +224,7 @@ def read(cells: pl.Series, form: ColumnFormat, options: Options) -> pl.Series:
 
 
 def nameless(cells: pl.Series) -> pl.Series:
-    """polars takes a name such as * or ^a$ for a pattern."""
+    """Drop the name, since polars would take one such as * or ^a$ for a pattern."""
     return cells.alias("")
 
 
@@ -248,14 +254,14 @@ def _read(cells: pl.Series, name: str, form: ColumnFormat, options: Options) -> 
             raise BadCell(
                 rows[0],
                 f"column {shown(name)} has both {shown(form.scale_cell)} and "
-                f"{shown(filled[rows[0]])}, "
-                "which are not on one scale. Write them the same way, or train with the column as "
-                "categorical (--kind).",
+                f"{shown(filled[rows[0]])}, which are not on one scale. Write them the same way, "
+                "or train with the column as categorical (--kind).",
             )
     return _without_sentinels(values, options)
 
 
 def _note_storage(filled: pl.Series, form: ColumnFormat) -> None:
+    """Record what the SQL export must know: an unusual notation, or the dates' time zone."""
     plain = number_styles.PLAIN if form.holds == NUMBER else date_styles.PLAIN
     if form.storage == OPAQUE or not (form.flags or filled.str.contains(plain).all()):
         form.storage = OPAQUE
@@ -265,14 +271,17 @@ def _note_storage(filled: pl.Series, form: ColumnFormat) -> None:
 
 
 def _refuse_late_codes(cells: pl.Series, name: str, options: Options) -> None:
-    """Had they come among the first rows, the column would have been one of categories."""
+    """Refuse a code such as 007 in a column that was inferred to hold numbers.
+
+    Had it come among the first rows, the column would have been read as categories.
+    """
     rows = (number_styles.are_codes(cells) & ~cells.is_in(list(options.missing))).arg_true()
     if len(rows):
         raise BadCell(
             rows[0],
             f"column {shown(name)} has {shown(cells[rows[0]])}, which looks like a code, below "
-            f"many "
-            f"numbers. Say which they are: --kind {name}=categorical, or --kind {name}=histogram.",
+            f"many numbers. Say which they are: --kind {name}=categorical, or "
+            f"--kind {name}=histogram.",
         )
 
 
@@ -291,7 +300,10 @@ def _in_style(filled: pl.Series, form: ColumnFormat, style: str) -> pl.Series:
 
 
 def _settled_late(filled: pl.Series, name: str, form: ColumnFormat, values: pl.Series) -> pl.Series:
-    """No earlier cell depended on the style, so the first that does may still choose it."""
+    """Narrow the styles that are still open to those that fit this batch best, and read it.
+
+    No earlier cell depended on the style, so the first cell that does may still choose it.
+    """
     if form.holds == NUMBER and not filled.str.contains(",", literal=True).any():
         return values
     if form.holds == DATE and not date_styles.depend_on_order(filled):

@@ -12,12 +12,12 @@ _TIME = (
 )
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _YEAR, _DAY = r"(?<year>\d{4}|\d\d)", r"(?<day>\d{1,2})(?:st|nd|rd|th|\.)?"
-_NAME = r"(?<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_CLEAR = [
+_MONTH_NAME = r"(?<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_UNAMBIGUOUS = [
     r"(?<year>\d{4})[-/.](?<month>\d{1,2})[-/.](?<day>\d{1,2})",
-    rf"{_DAY}[- /]?{_NAME},?[- /]?{_YEAR}",
-    rf"{_NAME}[- ]+{_DAY},?[- ]{_YEAR}",
-    rf"(?<year>\d{{4}})[- /]{_NAME}[- /]{_DAY}",
+    rf"{_DAY}[- /]?{_MONTH_NAME},?[- /]?{_YEAR}",
+    rf"{_MONTH_NAME}[- ]+{_DAY},?[- ]{_YEAR}",
+    rf"(?<year>\d{{4}})[- /]{_MONTH_NAME}[- /]{_DAY}",
 ]
 _DIGITS = r"(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)"  # Only in a column known to hold dates.
 _BY_ORDER = {
@@ -34,30 +34,38 @@ _YEAR_LAST = r"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]{3,4}| [-+]\d{4})? (\d{4})$"  # As
 _VERSION = re.compile(r"(\d\.\d+|\d+\.\d)\.\d\d?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ANY = re.compile(
-    re.sub(r"\?<\w+>", "?:", f"{_WEEKDAY}(?:{'|'.join([*_CLEAR, *_BY_ORDER.values()])}){_TIME}"),
+    re.sub(
+        r"\?<\w+>", "?:", f"{_WEEKDAY}(?:{'|'.join([*_UNAMBIGUOUS, *_BY_ORDER.values()])}){_TIME}"
+    ),
     re.I,
 )
 
 
 def is_date(cell: str) -> bool:
-    """By its form alone. 1.2.10 is a version."""
+    """Whether a cell has the form of a date. One such as 1.2.10 is taken for a version."""
     if len(cell) > 60 or _VERSION.fullmatch(cell):
         return False
     return bool(_ANY.match(re.sub(_YEAR_LAST, r"\1 \3 \2", cell)))
 
 
 def orders_for(cells: pl.Series, known_style: str | None) -> list[str]:
-    """13-02-24 could be in 2013, but that is in doubt only where the first part varies least."""
+    """The orders of day, month and year that are worth trying on these cells.
+
+    13-02-24 could be in 2013. That is considered only if training wrote dates so, or if the first
+    part takes fewer values than the last, as years would.
+    """
     parts = cells.str.extract_groups(r"^(\d\d)[-/]\d\d[-/](\d\d)\b").struct.unnest()
     steady = parts[:, 0].n_unique() < parts[:, 1].n_unique()
     return [DAY_FIRST, MONTH_FIRST, *([YEAR_FIRST] if steady or known_style == YEAR_FIRST else [])]
 
 
 def depend_on_order(cells: pl.Series) -> bool:
+    """Whether any cell has both its day and its month as numbers, ahead of the year."""
     return bool(cells.str.contains(r"^\D*\d{1,2}[-/.] ?\d{1,2}[-/.]").any())
 
 
 def have_points(cells: pl.Series) -> bool:
+    """Whether every cell has a point after its first number, as 31.12.2024 does."""
     return bool(cells.str.contains(r"^\D*\d{1,2}\.").all())
 
 
@@ -70,7 +78,7 @@ def in_order(cells: pl.Series, order: str) -> pl.Series:
     """Local datetimes; null where a cell is no date in that order of day and month."""
     dates = pl.Series(cells.name, [None] * len(cells), pl.Datetime("us"))
     cells = cells.str.replace(_YEAR_LAST, "$1 $3 $2")
-    for pattern in (_CLEAR[0], _BY_ORDER[order], *_CLEAR[1:], _DIGITS):
+    for pattern in (_UNAMBIGUOUS[0], _BY_ORDER[order], *_UNAMBIGUOUS[1:], _DIGITS):
         if dates.null_count() > cells.null_count():
             parts = cells.str.extract_groups(f"(?i){_WEEKDAY}{pattern}{_TIME}").struct.unnest()
             # Older polars can panic where a column is in several chunks, and others are not.

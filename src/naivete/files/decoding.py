@@ -21,7 +21,7 @@ _ENCODINGS = (
     "cp932",
     "cp949",
 )
-_TELLING_LINES = 30  # That are not ASCII. They are enough for chardet, and quick.
+_TELLING_LINES = 30  # This many lines that are not ASCII are enough for chardet, and quick.
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
@@ -50,8 +50,12 @@ def pieces(file: RawFile, size: int | None = None) -> Iterator[tuple[str, float]
     """The text with \\n line ends, cut anywhere."""
     after_return = False
     for number, (text, done) in enumerate(_decoded(file, size)):
-        text = text.removeprefix("\ufeff") if number == 0 else text
-        text, after_return = text.removeprefix("\n" * after_return), text.endswith("\r")
+        if number == 0:
+            text = text.removeprefix("\ufeff")
+        ends_in_return = text.endswith("\r")
+        if after_return:  # The cut may have fallen inside a \r\n.
+            text = text.removeprefix("\n")
+        after_return = ends_in_return
         yield _with_newlines(text), done
 
 
@@ -60,17 +64,18 @@ def _with_newlines(text: str) -> str:
 
 
 def _lines_before(file: RawFile, size: int | None, n_pieces: int) -> int:
-    """Counted only for a message, by reading them again."""
+    """Count the lines in the first pieces by reading them again. Only errors need this."""
     return sum(text.count("\n") for text, _ in islice(pieces(file, size), n_pieces))
 
 
 def _decoded(file: RawFile, size: int | None) -> Iterator[tuple[str, float]]:
-    """The encoding is asked for only once the file proves not to be ASCII."""
+    """Decode each block. The encoding is guessed only once the file proves not to be ASCII."""
     decoder = None
     for number, (block, done) in enumerate(chain(file.stored.blocks(size or BLOCK), [(b"", 1.0)])):
         if file.encoding is None and not block.isascii():
             file.encoding = encoding_of(_telling_lines(file))
-            file.notes += [] if file.encoding.startswith("utf-8") else [file.encoding]
+            if not file.encoding.startswith("utf-8"):
+                file.notes.append(file.encoding)
         if file.encoding is None:
             yield block.decode("ascii"), done
             continue
@@ -103,7 +108,8 @@ def _telling_lines(file: RawFile) -> bytes:
     """The first two lines, which show the language, and the first few that are not ASCII."""
     blocks = (block for block, _ in file.stored.blocks(BLOCK))
     start = next(blocks)
-    if start.startswith(_WIDE_MARKS):  # These cannot be cut at a byte 10, and the mark says all.
+    # UTF-16 and UTF-32 cannot be split into lines as bytes, and their mark identifies them.
+    if start.startswith(_WIDE_MARKS):
         return start[: len(codecs.BOM_UTF32)]
     lines = start.splitlines(keepends=True)
     later = (line for block in blocks if not block.isascii() for line in block.splitlines(True))

@@ -35,10 +35,11 @@ from naivete.training.source import LEAST_SKIM_RATIO
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.I)
 _HEAD = 2**18  # Bytes to sniff.
-_SKIMMED_RUN = 5  # Lines.
+_SKIMMED_RUN = 5  # Consecutive lines that `skim` reads at each place in the file.
 _ENDING = 2**12  # Characters at the file's end that are always read line by line.
-_FEW_LINES, _RULE_LINES = 20, 30  # Enough to find the layout; and where a header's rule may lie.
-_MOST_QUOTED_LINES = 100  # To go back through, looking for the start of a cell of many lines.
+_FEW_LINES = 20  # Enough to find the layout.
+_RULE_LINES = 30  # The dashes under a header are looked for in this many first lines.
+_MOST_QUOTED_LINES = 100  # How far back to look for the start of a cell of many lines.
 _WIDEST_PATTERN = 300  # Columns. A regular expression that counts more grows too large for polars.
 
 
@@ -84,14 +85,14 @@ class DelimitedFile(GridFile):
                 )
             lines += text[:-1].split("\n")
             size += len(text)
-            if len(lines) > (self.options.skip or 0) + _FEW_LINES or (
-                size > 8 * _HEAD and len(lines) > 2
-            ):
+            has_enough_lines = len(lines) > (self.options.skip or 0) + _FEW_LINES
+            has_enough_text = size > 8 * _HEAD and len(lines) > 2
+            if has_enough_lines or has_enough_text:
                 break
         return lines
 
     def _separator(self, lines: list[str]) -> str:
-        """A model of one column may be given bare lines, commas and all."""
+        """Find the separator. A model of one column may be given bare lines that hold commas."""
         needed = [name for name, kind in self.expected.kinds.items() if kind != "ignore"]
         first = next((line for line in lines if line.strip()), "")
         if (
@@ -104,18 +105,17 @@ class DelimitedFile(GridFile):
         if self.expected.only and [self.expected.kinds[name] for name in needed] == ["text"]:
             names = {folded(cell) for _, cells in first_records(lines, found, 12) for cell in cells}
             if found != "\t" and folded(needed[0]) not in names:
-                return (
-                    found
-                    if self.stored.name.lower().endswith(".csv") and found in ",;"
-                    else WHOLE_LINE
-                )
+                is_csv = self.stored.name.lower().endswith(".csv") and found in ",;"
+                return found if is_csv else WHOLE_LINE
         return found
 
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         self.left_out = {}
-        line, unfinished = 0, ""  # Lines before this block; a record that the last one left open.
+        line = 0  # The number of lines before this block.
+        unfinished = ""  # The text of a record that the previous block left open.
         for block in self._parsed(wanted, floats):
             if unfinished or line < self.first_line or not line:
+                # The block does not start on a row of data, so trim or complete it, and parse that.
                 *above, text = (unfinished + block.text).split("\n", max(0, self.first_line - line))
                 line, unfinished = line + len(above), ""
                 batch = None if block.is_last else self._through_polars(text, wanted, floats)
@@ -177,7 +177,11 @@ class DelimitedFile(GridFile):
                 yield batch
 
     def _blocks(self) -> Iterator[_Block]:
-        """Cut outside quotes where that can be seen, with the file's last few lines apart."""
+        """Cut the text into blocks, outside quotes where possible.
+
+        The file's last few lines are kept for the last block, which is always read line by line,
+        since it may hold totals and footnotes.
+        """
         held, done, worth_parsing = "", 0.0, 4 * _ENDING
         for (text, done), (following, _) in pairwise(
             chain(decoding.text_blocks(self), [("", 1.0)])
@@ -205,7 +209,9 @@ class DelimitedFile(GridFile):
             return None
         needed = {*wanted, self.names[0], last}  # The outer columns show rows that are odd.
         places = [at for at, name in enumerate(self.names) if name in needed]
-        for numeric in [floats, ()] if floats and not _may_hold_codes(data, separator) else [()]:
+        # Try to parse the `floats` as numbers at once, and fall back on strings.
+        attempts = [floats, ()] if floats and not _may_hold_codes(data, separator) else [()]
+        for numeric in attempts:
             schema = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
             try:
                 frame = pl.read_csv(
@@ -233,8 +239,9 @@ class DelimitedFile(GridFile):
         first, last = frame.to_series(0), frame.to_series(frame.width - 1)
         if last.has_nulls() or (last.dtype == pl.String and last.str.contains(r"^\s*$").any()):
             return True
-        named = header and first.dtype == pl.String
-        return bool(named and header and (first.str.strip_chars() == header[0]).any())
+        if not header or first.dtype != pl.String:
+            return False
+        return bool((first.str.strip_chars() == header[0]).any())
 
     def _is_regular(self, text: str) -> bool:
         """Whether every line is one row of the right width, and is neither empty nor a header."""
@@ -270,11 +277,9 @@ def _may_hold_codes(data: bytes, separator: str) -> bool:
     text = np.frombuffer(data, np.uint8)
     before, first, second = text[:-2], text[1:-1], text[2:]
     starts_cell = (before <= ord('"')) | (before == ord(separator))  # Also spaces and line ends.
-    is_code = (
-        starts_cell
-        & ((first == ord("0")) | (first == ord("+")))
-        & (second - np.uint8(ord("0")) < 10)
-    )
+    is_zero_or_plus = (first == ord("0")) | (first == ord("+"))
+    digit_follows = second - np.uint8(ord("0")) < 10  # Bytes below "0" wrap round to large ones.
+    is_code = starts_cell & is_zero_or_plus & digit_follows
     return bool(is_code.any() or re.match(rb"[0+]\d", data))
 
 

@@ -18,7 +18,7 @@ from naivete.files.stored import STANDARD_INPUT, Stored
 
 _MAILDIR = ("cur", "new", "tmp")
 _INBOX = "inbox"  # The class of a Maildir's own messages, beside those of its subfolders.
-# Of mail programs and corpora.
+# The index files that mail programs and corpora keep beside their messages.
 _INDEXES = re.compile(r".*\.msf|table_of_contents|info\.plist|cmds", re.I)
 _MAILBOX_ENDING = re.compile(r"\.(mbox|mbx)$", re.I)
 _SNIFFED_FILES, _SNIFFED_BYTES = 20, 2**14
@@ -35,7 +35,10 @@ def expects_mail(expected: Expected) -> bool:
 
 
 class Documents(RawFile):
-    """`own_name` is the class that its rows belong to, if nothing inside it names one."""
+    """A folder of text files, a mailbox or one message, read as one row for each document.
+
+    `own_name` is the class that its rows belong to, if nothing inside it names one.
+    """
 
     unit, lenient = "file", True
 
@@ -45,10 +48,8 @@ class Documents(RawFile):
             self.documents = [Document(PurePosixPath(self.stored.name), self.stored, None)]
             self.own_name = _mailbox_name(self.stored)
         else:
-            self.documents, self.own_name = (
-                self._documents_in(folder),
-                _MAILBOX_ENDING.sub("", folder.name),
-            )
+            self.documents = self._documents_in(folder)
+            self.own_name = _MAILBOX_ENDING.sub("", folder.name)
         some = self.documents[:: 1 + len(self.documents) // _SNIFFED_FILES]
         n_mails = sum(_looks_like_mail(own.stored) for own in some)
         self.is_mail = folder is None or 2 * n_mails >= len(some) or expects_mail(self.expected)
@@ -144,7 +145,7 @@ class Documents(RawFile):
             if (length := length + len(text)) > LONGEST_ROW:
                 one.refuse(
                     f"it is longer than the limit of {LONGEST_ROW / 2**20:g} MB for one text. "
-                    f"Split it."
+                    "Split it."
                 )
         return "".join(pieces).removesuffix("\n")
 
@@ -154,14 +155,22 @@ def _looks_like_mail(stored: Stored) -> bool:
 
 
 def _mailbox_name(stored: Stored) -> str | None:
-    """None unless it is a mailbox. A lone message that is saved as one has a serial number."""
+    """The class that a mailbox's name gives, or None if the file is not a named mailbox.
+
+    Without a mailbox's extension, a name that has a digit or a point is taken for the serial number
+    of a single saved message.
+    """
     name, had_ending = _MAILBOX_ENDING.subn("", stored.name)
     is_named = had_ending or (name != STANDARD_INPUT and not re.search(r"[\d.]", name))
     return name if is_named and is_mailbox(stored.head(_SNIFFED_BYTES)) else None
 
 
 def _is_content(place: PurePosixPath, maildirs: Collection[PurePosixPath]) -> bool:
-    """A Maildir's messages are in cur and new alone, and its subfolders start with a point."""
+    """Whether a file is a document, and not an index or a hidden file.
+
+    A Maildir keeps its messages only in cur and new. Its subfolders start with a point, but do not
+    count as hidden.
+    """
     if place.parent in maildirs or (place.parent.name == "tmp" and place.parent.parent in maildirs):
         return False
     parts = [own.name for own in (place, *place.parents) if own not in maildirs]

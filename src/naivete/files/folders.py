@@ -57,6 +57,7 @@ def is_litter(part: str) -> bool:
 
 
 def sources_in(folder: Folder, is_archive: bool = False) -> list[Source]:
+    """The table files in a folder; or, if it has none, the folder as one source of documents."""
     title = folder.stored.title
     names = {part for place, _ in folder.entries for part in place.parts[:-1]}
     names |= {
@@ -99,8 +100,8 @@ def check_no_table_format(title: str, names: Collection[str]) -> None:
         if mark in names:
             raise InputError(
                 f"{shown(title)} is a {name} table, whose files may hold deleted rows. Open it "
-                f"with "
-                "a library for that format, and give naivete the frame, or export it as Parquet."
+                "with a library for that format, and give naivete the frame, or export it as "
+                "Parquet."
             )
 
 
@@ -123,7 +124,7 @@ def with_partitions(entries: Sequence[Entry]) -> list[Source]:
 
 
 def _typed(values: Iterable[str]) -> pl.Series:
-    """In the first type that writes them all as they stand, which keeps 007 a code."""
+    """The values in the first type that writes them all back unchanged, so 007 stays text."""
     cells = pl.Series(
         [None if value == _NULL_PARTITION else value for value in values], dtype=pl.String
     )

@@ -14,7 +14,10 @@ LABELS_CHECKED = 1000  # Rows: enough to meet a class, if the column holds any.
 
 
 def reader_for(model: Model, paths: Any, options: Options, every_row: bool = False) -> Reader:
-    """With `every_row`, as for predicting, a row of empty cells counts and labels are optional."""
+    """Open files to be read with the model's columns, kinds, categories and styles.
+
+    With `every_row`, as for predicting, a row of empty cells counts and labels are optional.
+    """
     schema, origin = model.plan.schema, model.origin
     is_unnamed = isinstance(schema.columns, range)
     columns = list(
@@ -67,7 +70,11 @@ def _possible_headers(model: Model, columns: list[Any], every_row: bool) -> list
 
 
 def _check_places(reader: Reader, model: Model, is_unnamed: bool) -> None:
-    """Where columns match by place, an identifier in front would shift them all."""
+    """Refuse a file whose columns match by position but seem to be shifted.
+
+    An identifier in front would shift them all. It shows when the column that should hold the
+    labels holds none of the model's classes.
+    """
     file, columns = reader.files[0], model.plan.schema.columns
     n_extra = len(reader.names) - len(columns)
     target = reader.names[-1] if is_unnamed and n_extra > 0 else model.origin.target or "label"

@@ -27,7 +27,7 @@ _OPENERS: dict[str, Opener] = {
     "fasttext": FastTextFile,
     "libsvm": LibsvmFile,
 }
-# By content, since names lie and standard input has none.
+# Formats are told by their first bytes, since a name may mislead and standard input has none.
 _MARKS = {
     "parquet": rb"PAR1(?![ -~\s])",
     "arrow": rb"ARROW1(?![ -~\s])|\xff\xff\xff\xff",
@@ -36,6 +36,7 @@ _MARKS = {
     rb'(\{\s*("([^"\\]|\\.)*+"\s*:|\})|\[\s*[]["{]|\[\s*([-\d]|null|true|false)[^]]*\]\s*(\[|$))',
     "arff": rb"(?i)\W{0,3}?(\s*%[^\r\n]*[\r\n])*\s*@relation\s",
 }
+# Files that are refused. Each key completes the message "<file> is ...", for its first bytes.
 _UNREAD = {
     "a model, not data. Check the order of the arguments; `evaluate` takes a model as --model": (
         rb"naivete\0"

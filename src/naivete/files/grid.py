@@ -76,6 +76,7 @@ class GridFile(RawFile):
         return rows
 
     def _pass_over(self, cells: list[str], line: int) -> None:
+        """Leave out a row of the wrong width if it is empty or a comment. Refuse any other."""
         text = " ".join(cells).strip()
         if not text:
             self._leave_out("empty")
@@ -91,7 +92,7 @@ class GridFile(RawFile):
         )
 
     def _trim_end(self, rows: list[list[str]]) -> None:
-        """Spreadsheets leave runs of bare separators, and people a row of totals."""
+        """Drop the empty rows and the row of totals that a spreadsheet may end with."""
         end = len(rows)
         while end and not any(map(str.strip, rows[end - 1])):
             end -= 1

@@ -23,8 +23,9 @@ _NUMBERED_COLUMNS = 3.0  # 0, 1, 2 or 2021, 2022, 2023.
 SURE = 6.0  # Odds of 400 to 1, which overrule a layout that looks otherwise.
 
 _MOST_COLUMNS, _MOST_ROWS = 200, 50  # More would not change the verdict.
-# A name has fewer words than these: above a column of prose, and above any other.
-_WORDS_ABOVE_PROSE, _WORDS_ABOVE_OTHERS = 3, 7
+# A cell of this many words or more is taken for a sentence, and not for a name.
+_WORDS_ABOVE_PROSE = 3  # Above a column of prose.
+_WORDS_ABOVE_OTHERS = 7  # Above any other column.
 _NUMBER = re.compile(
     r"[-+(−]?(?:[$€£¥₹]|R\$|US\$|CHF|EUR|USD|GBP)?\s?[-−]?[.,]?\d[\d\s.,'’:/T-]*"
     rf"(e[-+]?\d+|Z|\+\d\d:?\d\d)?\s?(?:[%$€£¥₹)]|kr\.?|zł|CHF|EUR|USD|GBP|{UNITS})?|[-+]?inf",
@@ -38,7 +39,7 @@ def is_value(cell: str) -> bool:
 
 
 def are_values(cells: Sequence[str]) -> bool:
-    """Four in five of the filled cells, which leaves room for strays."""
+    """Whether over four in five filled cells are numbers or dates. The rest may be strays."""
     filled = [cell for cell in cells if not _is_blank(cell)]
     return sum(map(is_value, filled)) > 0.8 * len(filled)
 
@@ -85,7 +86,11 @@ def _is_blank(cell: str) -> bool:
 
 
 def _odds_among_words(cell: str, column: list[str]) -> float:
-    """A new word is surprising as data by the share of words that occur once (Good, 1953)."""
+    """The log odds that a word above a column of words is its name.
+
+    The chance that data holds a new word is estimated by the share of words that occur only once
+    (Good, 1953). The smaller that is, the likelier a new word is to be a name.
+    """
     counts = Counter(map(folded, column))
     if folded(cell) in counts:
         return _KNOWN_VALUE

@@ -16,7 +16,7 @@ from naivete.files.records import SPACES, Record, usual_width
 from naivete.files.table_top import TopFinder, expected_header
 
 ROW_NAMES = "row_names"
-_STRAY_SHARE = 0.05
+_STRAY_SHARE = 0.05  # An unnamed last column that is filled in no more of the rows is spare.
 
 
 @dataclass
@@ -28,7 +28,11 @@ class Heading:
 
 
 def find_heading(file: RawFile, sample: Sequence[Record], lines: Sequence[str]) -> Heading:
-    """`sample` holds the first records, without blank lines; `lines` their text, if any."""
+    """Find the header and the first row of data, and note on the file what was decided.
+
+    `sample` holds the first records, without blank lines. `lines` is the text that they came from,
+    and is empty for a format that has no lines.
+    """
     filled = [record for record in sample if any(map(str.strip, record[1]))]
     if not filled:
         remedy = "Give a smaller --skip" if file.options.skip else "Check that the export finished"
@@ -96,28 +100,33 @@ def _is_commented_header(file: RawFile, rows: list[list[str]], top: int, width: 
 
 
 def _are_row_names(firsts: list[str], written: list[str], separator: str) -> bool:
-    """Or else every row has a stray separator, as in Doe, Jane or 1,5."""
+    """Whether the first cells are row names, in rows that are one cell wider than the header.
+
+    The other explanation is that every row has a stray separator, as in Doe, Jane or 1,5.
+    """
     if len(set(firsts)) < len(firsts):
         return False
-    counting = any(firsts == [str(n + one) for n in range(len(firsts))] for one in (0, 1))
-    if counting or written[-1].startswith('"'):
+    count_rows = any(firsts == [str(start + n) for n in range(len(firsts))] for start in (0, 1))
+    if count_rows or written[-1].startswith('"'):
         return True
     return len(firsts) > 1 and (separator not in (",", SPACES) or written[0].startswith(" "))
 
 
 def _follow_roles(file: RawFile, header: list[str], annotations: list[list[str]]) -> None:
     """Orange marks the class, and the columns that are no evidence."""
-    for name, role in (
-        (name, role.lower()) for row in annotations for name, role in zip(header, row)
-    ):
-        if role == "class":
-            file.target = name
-        elif role in ("meta", "ignore"):
-            file.kinds[name] = "ignore"
+    for row in annotations:
+        for name, role in zip(header, map(str.lower, row)):
+            if role == "class":
+                file.target = name
+            elif role in ("meta", "ignore"):
+                file.kinds[name] = "ignore"
 
 
 def _filled_in(names: list[str], body: list[list[str]]) -> list[str]:
-    """Last columns that have no name and few cells hold stray notes, or nothing at all."""
+    """Name the columns that have no name: column_3, or unnamed_3 for a spare one.
+
+    Spare columns come last and have few filled cells. They hold stray notes, or nothing at all.
+    """
     n_named = len(names)
     while n_named > 1 and not names[n_named - 1]:
         if sum(any(row[n_named - 1 : n_named]) for row in body) > _STRAY_SHARE * len(body):
@@ -129,6 +138,7 @@ def _filled_in(names: list[str], body: list[list[str]]) -> list[str]:
 
 
 def spare_columns(names: Sequence[str]) -> list[str]:
+    """The columns that `_filled_in` named as spare."""
     return [name for at, name in enumerate(names) if name == f"{UNNAMED}_{at + 1}"]
 
 

@@ -5,7 +5,10 @@ from typing import Any
 
 
 def rows_of(document: Any, known: Collection[Any]) -> list[Any]:
-    """Objects or arrays. `known` are the names of columns that the rows are expected to have."""
+    """The document's rows, each an object or an array.
+
+    `known` are the names of the columns that the rows are expected to have.
+    """
     if isinstance(document, list):
         if any(isinstance(item, dict | list) for item in document):
             return document
@@ -16,10 +19,12 @@ def rows_of(document: Any, known: Collection[Any]) -> list[Any]:
         return []
     values = list(document.values())
     if isinstance(document.get("columns"), list) and _is_table(document.get("data")):
+        # The columns are named once, as in pandas's "split" layout.
         if all(isinstance(row, list) for row in document["data"]):
             return [document["columns"], *document["data"]]
         return document["data"]
     if all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
+        # An object of objects is either {row: {column: cell}} or {column: {row: cell}}.
         inner = list(values[0])
         if all(map(str.isdecimal, document)) or any(name in known for name in inner):
             return values
@@ -28,13 +33,14 @@ def rows_of(document: Any, known: Collection[Any]) -> list[Any]:
         if len(values) > 1 and not any(
             f"{name}.{key}" in known for name in document for key in inner
         ):
-            # Whichever way the cells agree in type is the way that the columns run.
+            # If the cells of each inner object have one type, those objects are the columns.
             if all(len(_types(value.values())) <= 1 for value in values):
                 return [{name: cells[key] for name, cells in document.items()} for key in inner]
             return values
     lists = all(isinstance(value, list) and not _is_table(value) for value in values)
     if lists and len(set(map(len, values))) == 1:
         return [dict(zip(document, cells)) for cells in zip(*values)]
+    # What is left is either one row, or a wrapper whose longest table holds the rows.
     tables = [] if any(name in known for name in document) else _tables_in(document)
     return max(tables, key=len, default=[document])
 

@@ -16,9 +16,10 @@ from naivete.files.heading import find_heading
 from naivete.files.json_layouts import rows_of
 from naivete.files.raw import RawBatch, RawFile
 
+# A batch of parsed values, the place of each, and the share of the file that has been read.
 _Values = tuple[list[Any], Sequence[int], float]
-_ASIDE = re.compile(r"^[ \t]*(?:```|//).*", re.M)  # A code fence or a comment.
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_FENCE_OR_COMMENT = re.compile(r"^[ \t]*(?:```|//).*", re.M)
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
 
 
@@ -33,14 +34,15 @@ class JsonFile(RawFile):
 
     def _find_columns(self) -> None:
         head = "".join(text for text, _ in islice(pieces(self, 2**20), 4))
-        first, _, rest = _ASIDE.sub("", head).strip().partition("\n")
+        first, _, rest = _FENCE_OR_COMMENT.sub("", head).strip().partition("\n")
         if not first:
             self.refuse("it is empty. Check that the export finished.")
         self.whole: _Values | None = None
         if self.options.format != "jsonl" and not (rest and self._is_value(first)):
             self.unit, self.whole = "row", self._document()
         self.notes.append("JSON" if self.whole else "JSON Lines")
-        self.top, self.width, self.names = 0, 0, []  # Of arrays: the header's place, their length.
+        # Where rows are arrays, `top` is the header's place and `width` is each array's length.
+        self.top, self.width, self.names = 0, 0, []
         rows, places, _ = next(batch for batch in self._values() if batch[0])
         if isinstance(rows[0], list):
             self._name_arrays(rows[:200], places)
@@ -51,7 +53,7 @@ class JsonFile(RawFile):
             names |= dict.fromkeys(chain.from_iterable(rows))
             self.check_width(len(names))
         self.names = list(names)
-        if broken := list(filter(_HALF_CHARACTER.search, names)):
+        if broken := list(filter(_LONE_SURROGATE.search, names)):
             self.refuse(f"the key {listed(broken)} is not text. Rename it.")
         if not names:
             self.refuse("its rows have no keys. Check that the export finished.")
@@ -90,14 +92,14 @@ class JsonFile(RawFile):
             places = [
                 at
                 for at, line in enumerate(lines, first)
-                if line.strip() and not _ASIDE.match(line)
+                if line.strip() and not _FENCE_OR_COMMENT.match(line)
             ]
             yield [self._parse(lines[at - first], at) for at in places], places, done
             first += len(lines)
 
     def _document(self) -> _Values:
         """One value, or several one after another, as jq prints them."""
-        text = _ASIDE.sub("", "".join(text for text, _ in pieces(self)))
+        text = _FENCE_OR_COMMENT.sub("", "".join(text for text, _ in pieces(self)))
         decoder, values, at = json.JSONDecoder(object_pairs_hook=self._object), [], 0
         known = [str(name) for name in self.expected.kinds or self.expected.names]
         try:
@@ -171,7 +173,7 @@ def _series(name: str, cells: list[str | None]) -> pl.Series:
     try:
         return pl.Series(name, cells, pl.String)
     except UnicodeEncodeError:  # Half an emoji, left where a program cut a message short.
-        return pl.Series(name, [c and _HALF_CHARACTER.sub("\ufffd", c) for c in cells], pl.String)
+        return pl.Series(name, [c and _LONE_SURROGATE.sub("\ufffd", c) for c in cells], pl.String)
 
 
 def _flattened(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -22,7 +22,7 @@ _SNIFFED_LINES = 20
 
 
 def is_fasttext(head: bytes) -> bool:
-    """In a comma-separated file, such a label would run into the next cell."""
+    """Whether the first line has a __label__ word. In CSV, it would run into the next cell."""
     first = head.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")[0]
     return bool(re.search(rb"(^|\s)__label__[^\s,;]+(\s|$)", first))
 
@@ -82,8 +82,8 @@ class LibsvmFile(_LabelledLines):
             if len(wide := entries.filter(pl.col("index").fill_null(MOST_INDEX + 1) > MOST_INDEX)):
                 self.refuse(
                     f"it has an index over {MOST_INDEX:,}, which is the limit for a file. In "
-                    f"Python, "
-                    "give NaiveBayes the sparse matrix from scikit-learn's load_svmlight_file.",
+                    "Python, give NaiveBayes the sparse matrix from scikit-learn's "
+                    "load_svmlight_file.",
                     wide["place"][0],
                 )
             indices.update(entries["index"].unique())
@@ -101,8 +101,8 @@ class LibsvmFile(_LabelledLines):
             )
             if len(bad := lines.filter(pl.col("pairs").is_null())):
                 self.refuse(
-                    f"{shown(bad['line'][0])} is not a label and then index:value pairs. Correct "
-                    f"it.",
+                    f"{shown(bad['line'][0])} is not a label and then index:value pairs. "
+                    "Correct it.",
                     bad["place"][0],
                 )
             yield lines, done
@@ -121,10 +121,10 @@ class LibsvmFile(_LabelledLines):
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
         width = int(self.names[-2]) + 1
         for block, done in self._parsed():
-            if "label" in wanted and len(
-                several := block.filter(pl.col("label").str.contains(","))
-            ):
-                self._refuse_several(several)
+            if "label" in wanted:
+                several = block.filter(pl.col("label").str.contains(","))
+                if len(several):
+                    self._refuse_several(several)
             for lines in block.iter_slices(rows_per_batch(width)):
                 entries, values = self._entries(lines), np.zeros((width, len(lines)))
                 values[entries["index"], entries["row"]] = entries["value"]

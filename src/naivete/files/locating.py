@@ -19,11 +19,11 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}  # Office's and OpenDocume
 
 
 class NoFile(InputError):
-    """A command that takes other words than files can add what else they may have meant."""
+    """A path matches no file. `predict` catches this to add that it also takes COL=VALUE."""
 
 
 def find_sources(paths: Sequence[Any], cleanup: ExitStack) -> list[Source]:
-    """Each can be read more than once."""
+    """Expand paths, globs, folders and archives into sources that can be read repeatedly."""
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("Give a file's path, a glob, or a list of them.")
     sources, files = list[Source](), list[Stored]()

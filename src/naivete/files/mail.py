@@ -34,7 +34,7 @@ _DOMAIN = re.compile(r"@([\w.-]{1,255})")
 _LONGEST_HEADER = 2000  # Characters that are decoded. The standard library is slow on more.
 _LONGEST_HTML = 2**21
 _UNSEEN_TAGS = {"script", "style", "title"}
-# A word runs on through these, as spammers know.
+# These tags do not break a word on the screen, so spammers put them inside words.
 _INLINE_TAGS = re.compile("a|b|big|em|font|i|s|small|span|strong|sub|sup|u|wbr")
 
 
@@ -54,7 +54,7 @@ def is_mail(head: bytes) -> bool:
 
 
 def messages_in(stored: Stored) -> Iterator[Mail]:
-    """Of a mailbox, or of a file that is one message. Each is read up to the limit of a row."""
+    """The messages of a mailbox, or a file's one message, each cut to LONGEST_ROW bytes."""
     if not is_mailbox(stored.head(2**12)):
         yield read_message(stored.head(LONGEST_ROW))
         return
@@ -76,7 +76,7 @@ def read_message(content: bytes) -> Mail:
         message = _as_sent(email.message_from_bytes(content))
         text = _text_of(message)
     except (RecursionError, ValueError):
-        # Parts within parts past all reason, or a broken boundary.
+        # The parts are nested too deeply, or a boundary is broken.
         message = email.parser.BytesHeaderParser().parsebytes(content)
         text = _decoded(content.partition(b"\n\n")[2], None)
     domains = _DOMAIN.findall(_header(message, "From"))

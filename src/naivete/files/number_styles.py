@@ -19,7 +19,7 @@ _STYLES = {
     ".": rf"^[-+]?(?:{_WHOLE['.']}(?:\.\d*)?|\.\d+){_POWER}$",
     ",": rf"^[-+]?(?:{_WHOLE[',']}(?:,\d+)?|,\d+){_POWER}$",
 }
-# A list, because a letter after a number is as often a code: seat 12A, flat 4B.
+# Only these count as units, since a letter after a number is often a code: seat 12A, flat 4B.
 UNITS = "[mk]?g|lbs?|oz|[mck]m|m[²³]?|mi|ft|in|ml|°[CF]?|ms|sec|min|hrs?|days?|years?|km/h|mph|kWh?"
 UNIT = rf"[\d.] ?({UNITS})$"
 
@@ -56,10 +56,10 @@ def may_be_lists(cells: pl.Series) -> bool:
         return False
     choices = cells.str.extract_all(r"\d+").cast(pl.List(pl.Int64))
     are_distinct = (choices.list.n_unique() == choices.list.len()).all()
-    # Each choice comes first in some rows, but for the last few.
-    are_in_range = (
-        choices.list.max() <= 2 * choices.list.first().to_numpy().max(initial=0) + 1
-    ).all()
+    # In real lists, all but the last few choices come first in some row. A number far above every
+    # first one is more likely the decimals of a fraction.
+    highest_first = choices.list.first().to_numpy().max(initial=0)
+    are_in_range = (choices.list.max() <= 2 * highest_first + 1).all()
     return bool(cells.str.contains(",").any() and are_distinct and are_in_range)
 
 

@@ -22,7 +22,7 @@ class RawBatch:
 
 
 class RawFile(ABC):
-    """Opening one reads only enough to know its columns."""
+    """One file in one format. Opening it reads only enough to know its columns."""
 
     names: list[str]
     unit = "line"
@@ -36,12 +36,10 @@ class RawFile(ABC):
     has_optional_columns = False
 
     def __init__(self, source: Source, options: Options, expected: Expected) -> None:
-        self.source, self.stored, self.options, self.expected = (
-            source,
-            source.stored,
-            options,
-            expected,
-        )
+        self.source = source
+        self.stored = source.stored
+        self.options = options
+        self.expected = expected
         self.constants = dict(source.constants)  # Further columns, as one cell each.
         self.encoding = options.encoding  # None until some byte proves not to be ASCII.
         self.kinds: dict[str, str] = {}  # Those that the file itself declares.
@@ -58,16 +56,22 @@ class RawFile(ABC):
 
     @abstractmethod
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
-        """`floats` are columns that may come as Float64, if that is quicker than as strings."""
+        """Every row of the `wanted` columns, a batch at a time.
+
+        `floats` are columns that may come as Float64, if that is quicker than as strings.
+        """
 
     def skim(
         self, wanted: Sequence[str], floats: Collection[str], n_rows: int
     ) -> Iterator[RawBatch]:
-        """About so many rows from all over the file, where that is much cheaper than reading it."""
+        """About `n_rows` rows from all over the file, without reading all of it.
+
+        It gives nothing if the format cannot skip through a file, or if that would save little.
+        """
         return iter(())
 
     def place_of(self, batch: RawBatch, row: int) -> str:
-        """As a person would look for it."""
+        """Where a person would look for a row in the file, such as "line 12"."""
         return f"{self.unit} {batch.places[row]}"
 
     def refuse(self, why: str, place: int | None = None) -> NoReturn:
@@ -80,7 +84,7 @@ class RawFile(ABC):
 
     @property
     def short_title(self) -> str:
-        """It is the end of a long path that tells files apart."""
+        """The quoted title. A long path keeps its end, which is what tells files apart."""
         return shown(self.title if len(self.title) <= 72 else f"...{self.title[-69:]}")
 
     def number_as_text(self, number: float) -> str:

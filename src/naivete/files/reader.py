@@ -55,7 +55,11 @@ def read_table(
 
 
 class Reader:
-    """Opening reads the headers. Each column's form is settled before its first batch."""
+    """Reads one or more files as a single typed table, in batches or whole.
+
+    Opening reads only the headers. `settle` then chooses each column's format from the first rows,
+    and every batch is read in those formats.
+    """
 
     def __init__(self, sources: Any, options: Options, expected: Expected) -> None:
         _check_not_forked()
@@ -86,7 +90,7 @@ class Reader:
         return {self.names[at]: given[name] for name, at in zip(given, found) if at is not None}
 
     def want(self, name: str, kind: str | None) -> None:
-        """Read one more column, or read it another way. A label keeps its written form."""
+        """Read one more column, or read it as another kind. None leaves its kind as it is."""
         if kind is not None:
             self.kinds[name] = kind
             self.formats.pop(name, None)
@@ -186,13 +190,16 @@ class Reader:
             form.styles = (".",)
 
     def _settle_lists(self, name: str, proofs: set[tuple[str, str]]) -> None:
-        """Those who separate cells by semicolons write decimal commas, and so may other columns."""
+        """Take a cell such as 1,3 for a number if the file shows decimal commas, or refuse it.
+
+        The signs are semicolons between cells, and another column that proves a decimal comma.
+        """
         if (NUMBER, ",") not in proofs and self.files[0].separator != ";":
             self._refuse_doubt(name)
         self.formats[name].may_be_lists, self.formats[name].proven = False, True
 
     def _needs_more_rows(self, form: ColumnFormat) -> bool:
-        """Whether its style is still open, and some cell depends on it, or a later one well may."""
+        """Whether later rows could still settle something that matters about a column."""
         may_have_comma = form.holds == NUMBER and self.files[0].separator == ";"
         matters = bool(form.doubtful_cell) or form.depends_on_order or may_have_comma
         return form.is_provisional or (len(form.styles) > 1 and matters)
@@ -212,7 +219,11 @@ class Reader:
     def frames(self, skim: int = 0) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Each batch with numbers and dates read, and as it was written."""
         self.settle()
-        plain = (n for n, r in self.formats.items() if r.is_machine_readable and r.styles[0] == ".")
+        plain = (
+            name
+            for name, form in self.formats.items()
+            if form.is_machine_readable and form.styles[0] == "."
+        )
         floats = [] if self.options.missing else [name for name in plain if name not in self.kept]
         typed, written, n_rows, size = list[pl.DataFrame](), list[pl.DataFrame](), 0, 0.0
         for file, batch in self._skimmed(floats, skim) if skim else self._raw(floats):
@@ -228,7 +239,7 @@ class Reader:
             yield _joined(typed), _joined(written)
 
     def _check_finite(self, file: RawFile, batch: RawBatch, frame: pl.DataFrame) -> None:
-        """A model would refuse these too, but it does not know their lines."""
+        """Refuse infinite values. A model would do so too, but could not name their lines."""
         for cells in frame.get_columns():
             is_float = self.formats[cells.name].holds == NUMBER and cells.dtype.is_float()
             if is_float and (rows := np.flatnonzero(np.isinf(cells.to_numpy()))).size:
@@ -250,7 +261,10 @@ class Reader:
             file.refuse(cell.why, int(batch.places[cell.row]))
 
     def tables(self, skim: int = 0) -> Iterator[tuple[Table, pl.DataFrame]]:
-        """Every row; or with `skim`, as `RawFile.skim` gives them."""
+        """Each batch as a Table, beside its cells as they were written.
+
+        With `skim`, only about that many rows are read, as `RawFile.skim` gives them.
+        """
         first_row, names = 0, self.names if not self.expected.only else self.wanted
         for frame, written in self.frames(skim):
             nothing = np.broadcast_to(np.nan, len(written))
@@ -315,17 +329,24 @@ class Reader:
         reasons = dict.fromkeys(reason for file in self.files for reason in file.left_out)
         if reasons:
             rows = (
-                counted(sum(f.left_out.get(r, 0) for f in self.files), f"{r} row") for r in reasons
+                counted(sum(file.left_out.get(reason, 0) for file in self.files), f"{reason} row")
+                for reason in reasons
             )
             lines.append(f"Left out {', '.join(rows)}.")
-        spellings = {name: r.spelling for name, r in self.formats.items() if r.spelling}
+        spellings = {name: form.spelling for name, form in self.formats.items() if form.spelling}
         if codes := [name for name, spelling in spellings.items() if spelling.keeps_na]:
             lines.append(f"In {listed(codes)}, NA is a code (--missing NA makes it a blank).")
-        if merged := {name: s.merged for name, s in spellings.items() if s.merged and s.merging}:
-            word, value = next(iter(next(iter(merged.values())).items()))
+        merged = {
+            name: spelling.merged
+            for name, spelling in spellings.items()
+            if spelling.merged and spelling.merging
+        }
+        if merged:
+            in_first_column = next(iter(merged.values()))
+            word, value = next(iter(in_first_column.items()))
             lines.append(
                 f"In {listed(merged)}, read {shown(word)} as {shown(value)}, and the like "
-                f"(--exact-case keeps them apart)."
+                "(--exact-case keeps them apart)."
             )
         return lines
 
@@ -354,7 +375,7 @@ def _finished(cells: pl.Series, written: pl.Series, form: ColumnFormat) -> pl.Se
 
 
 def _tells_more(later: ColumnFormat, earlier: ColumnFormat | None) -> bool:
-    """Later rows may settle a style, but never what a column holds."""
+    """Whether to replace a format. Later rows may settle a style, but not what a column holds."""
     if earlier is None or earlier.is_provisional:
         return True
     shows_more = later.proven or bool(later.doubtful_cell and not earlier.doubtful_cell)
@@ -390,10 +411,9 @@ def _enough_to_judge(batches: Any, everything: bool) -> Iterator[tuple[RawFile, 
     gathered: list[pl.DataFrame] = []
     for file, batch in batches:
         gathered.append(batch.frame)
-        if (
-            not everything
-            and sum(frame.height * frame.width for frame in gathered) > DECIDING_CELLS
-        ):
+        if everything:
+            continue
+        if sum(frame.height * frame.width for frame in gathered) > DECIDING_CELLS:
             yield file, pl.concat(gathered, how="vertical_relaxed")
             gathered = []
     if gathered:

@@ -51,7 +51,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def records(lines: Sequence[str], separator: str, width: int | None) -> Iterator[Record]:
-    """The records of lines that have no line ends. Blank lines are none."""
+    """Split lines, given without their line ends, into records. Blank lines are skipped."""
     index = 0
     while index < len(lines):
         line, used = lines[index], 1
@@ -141,7 +141,10 @@ def find_separator(lines: Sequence[str]) -> str:
 
 
 def _is_one_column(lines: Sequence[str], separator: str) -> bool:
-    """A lone name straight above 1,5 or New York is a header, not a title above two columns."""
+    """Whether the separator only splits the cells of a single column.
+
+    A lone name straight above 1,5 or New York is a header, not a title above two columns.
+    """
     sample = first_records(lines, separator)
     if separator not in (",", SPACES) or len(sample) < 2:
         return False

@@ -64,9 +64,8 @@ class Files(Batched):
         classes = set[Any]()
         for table, _ in self.reader.tables():
             rows, labels = labelled(table, self.target, self.weight)
-            if lists := [
-                own for own in labels.classes if isinstance(own, str) and _LIST.match(own)
-            ]:
+            texts = (label for label in labels.classes if isinstance(label, str))
+            if lists := list(filter(_LIST.match, texts)):
                 raise InputError(
                     f"Column {shown(self.target)} has several labels, such as {shown(lists[0])}. "
                     f"{SEVERAL_LABELS}"
@@ -75,7 +74,7 @@ class Files(Batched):
             if len(classes) > MOST_CLASSES:
                 as_classes(list(classes))  # Refuses, though each batch alone was within the limit.
             yield rows, labels
-        # Late cells may show more.
+        # Later batches may have settled a style or shown a time zone, so record those again.
         storage: dict[Any, str] = {
             name: own.storage for name, own in self.reader.formats.items() if own.storage
         }
@@ -135,13 +134,12 @@ def _check_named_classes(model: Model, reader: Reader) -> None:
         if isinstance(file, Documents) and file.target is None:
             file.refuse(
                 f"nothing says which class it is. Give --label, with one of {listed(classes)} or "
-                f"a new one."
+                "a new one."
             )
         if file.own_name and classes and positions_of([file.own_name], classes) == [None]:
             file.refuse(
                 f"its name is no class of the model, which has {listed(classes)}. Give --label "
-                f"with "
-                f"one of those, or --label {shown(file.own_name)} for a new class."
+                f"with one of those, or --label {shown(file.own_name)} for a new class."
             )
 
 
@@ -162,9 +160,8 @@ def labelled_by(
         _check_named_classes(model, reader)
     may_widen = model.schema.growing or not model.plan.tuned
     undecided = [model.schema.columns[at] for at in model.schema.always_blank if may_widen]
-    for at in positions_of(
-        [*undecided, *(name for name in also if name is not None)], reader.names
-    ):
+    extra = [*undecided, *(name for name in also if name is not None)]
+    for at in positions_of(extra, reader.names):
         if at is not None and reader.kinds.get(reader.names[at], "ignore") == "ignore":
             reader.kinds.pop(reader.names[at], None)
             reader.want(reader.names[at], None)

@@ -36,7 +36,7 @@ _REGIONS = {"EMEA", "APAC", "LATAM", "APJ", "ANZ", "MENA"}
 
 
 class Spelling:
-    """One column's way from a written cell to its value. The commonest spelling stands for all."""
+    """Maps one column's written cells to values. The commonest spelling stands for the rest."""
 
     def __init__(
         self, counts: Mapping[str, int], known: Collection[Any], options: Options, as_numbers: bool
@@ -92,7 +92,10 @@ class Spelling:
 
 
 def _number_type(words: list[str], known: Collection[Any]) -> type | None:
-    """2 stays 2 and 2.0 stays 2.0, but +1 and 02 stay text."""
+    """The type of a column's categories if they are numbers, or None if they stay text.
+
+    2 stays an int and 2.0 a float, but +1 and 02 stay text.
+    """
     if known:
         return type(next(iter(known)))
     if not words or not all(map(_DECIMAL.fullmatch, words)):
@@ -104,6 +107,7 @@ def _number_type(words: list[str], known: Collection[Any]) -> type | None:
 
 
 def _are_codes(words: list[str]) -> bool:
+    """Whether the words are codes of countries or regions, among which NA is a real value."""
     others = [word for word in words if word not in BLANKS and word]
     codes = [word for word in others if re.fullmatch("[A-Z]{2,5}", word)]
     peers = {word for word in codes if len(word) == 2 or word in _REGIONS} - {"NO", "OK"}
@@ -111,7 +115,11 @@ def _are_codes(words: list[str]) -> bool:
 
 
 def _case_matters(words: list[str]) -> bool:
-    """It does in an alphabet with a beside A, and where nothing else tells values apart: AA, Aa."""
+    """Whether letter case tells the categories apart.
+
+    It does where several short words differ only in case, as in an alphabet that has both a and A,
+    and where nothing else differs, as in a column of AA, Aa and aa.
+    """
     groups = Counter(word.casefold() for word in words)
     clashes = [word for word, spellings in groups.items() if spellings > 1]
     short = [word for word in clashes if len(word) <= 2]

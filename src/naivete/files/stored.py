@@ -16,14 +16,14 @@ from typing import IO, Any
 from naivete.errors import InputError, shown
 
 STANDARD_INPUT = "standard input"  # Its title.
-# By how their bytes start.
+# The module that unpacks each compression, by the bytes that such a file starts with.
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"\xfd7zXZ": lzma} | {
     b"BZh%d1AY&SY" % level: bz2 for level in range(1, 10)
 }
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-# What must be unpacked to disk may grow so many times, and by so many bytes. Real data seldom
-# passes 20 times.
-_MOST_GROWTH, _FREE_GROWTH = 100, 2**26
+# A file that must be unpacked to disk may grow to a multiple of its size, plus an allowance.
+_MOST_GROWTH = 100  # Real data seldom grows more than 20 times.
+_FREE_GROWTH = 2**26  # Bytes.
 _COPIED_AT_ONCE = 2**20
 
 
@@ -36,13 +36,13 @@ class Stored:
 
     @property
     def name(self) -> str:
-        """Without its folders, or the extension of its compression."""
+        """The file's name, without its folders or the extension of its compression."""
         name = PurePosixPath(self.title.replace(os.sep, "/"))
         return name.stem if name.suffix.lower() in (".gz", ".bz2", ".xz") else name.name
 
     @property
     def size(self) -> int:
-        """With any compression of its own, and without the archive's."""
+        """The size in bytes once out of any zip archive, but before gzip or the like is undone."""
         return self.member[1].file_size if self.member else os.path.getsize(self.path)
 
     @property
@@ -77,8 +77,7 @@ class Stored:
                 if file.tell() > _MOST_GROWTH * packed_size + _FREE_GROWTH:
                     raise InputError(
                         f"{shown(self.title)} unpacks to over {_MOST_GROWTH} times its size, "
-                        f"which is "
-                        "the limit. If you trust it, unpack it first."
+                        "which is the limit. If you trust it, unpack it first."
                     )
                 file.write(block)
         return path
@@ -105,6 +104,6 @@ class Stored:
 
 
 def temporary_path(cleanup: ExitStack) -> str:
-    """In a folder of its own, since Windows cannot open a temporary file a second time."""
+    """A path in a temporary folder, since Windows cannot open a temporary file twice."""
     folder = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
     return os.path.join(folder, "data")

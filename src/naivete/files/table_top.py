@@ -9,7 +9,8 @@ from naivete.files.raw import RawFile
 from naivete.files.records import Record, is_comment
 
 TARGET_NAMES = ("class", "label", "target")
-_MOST_TITLE_ROWS = 12  # That are as wide as the table. A report's preamble is seldom longer.
+# How far to look past titles that are as wide as the table. A report's preamble is seldom longer.
+_MOST_TITLE_ROWS = 12
 
 
 def expected_header(file: RawFile, width: int) -> list[str] | None:
@@ -49,9 +50,8 @@ class TopFinder:
             return self.file.options.header
         row, width = self.rows[at], self.width
         below = [other for other in self.rows[at + 1 :] if len(other) >= width - 1 and other != row]
-        if names_known(
-            row, below, {*self.known_names, *TARGET_NAMES} if below else self.known_names
-        ):
+        known = {*self.known_names, *TARGET_NAMES} if below else self.known_names
+        if names_known(row, below, known):
             return True
         # A row that comes again needs more proof. So does a bare line or a lone message that fits
         # the model.
@@ -105,7 +105,11 @@ class TopFinder:
         return line > line_above + 1 + "".join(self.rows[at - 1]).count("\n")
 
     def _is_surely_no_data(self, at: int, top: int) -> bool:
-        """A comment; or one phrase that stands apart, or that no wide table would have as a row."""
+        """Whether a row is a comment, or a lone phrase that cannot be a row of the table.
+
+        A phrase cannot if it stands apart from the table, or if the table is wide and no other row
+        starts with it.
+        """
         row = self.rows[at]
         stands_apart = len(row) == 1 or any(map(self._follows_gap, range(at + 1, top + 1)))
         is_unique = sum(other[0] == row[0] for other in self.rows) == 1

@@ -14,13 +14,18 @@ from naivete.files.reader import Reader
 from naivete.files.table_top import TARGET_NAMES
 
 _MOST_NUMBERED_CLASSES = 30  # More whole numbers than this are likelier a count or an age.
-_LEAST_FILLED, _ROWS_A_CLASS = 2 / 3, 6  # The second is asked of many different words.
-_YEARS = (1800, 2200)
+_LEAST_FILLED = 2 / 3  # The share of the rows that must have a label.
+_ROWS_A_CLASS = 6  # A column of many different words needs this many rows for each, on average.
+_YEARS = (1800, 2200)  # Numbers that all lie in this range are taken for years, not labels.
 _FEW_ROWS = 10  # In so few, one repeat is all that labels can be expected to show.
 
 
 def guess_target(reader: Reader, weight: str | None) -> str:
-    """The one column with a label's name; else the last; else the one before a message."""
+    """Choose the column of labels, or raise an error that lists the candidates.
+
+    The file's own declaration comes first, then the only column called class, label or target, then
+    the last column if it looks like labels, and then the column before a lone message.
+    """
     if reader.files[0].target in reader.names:
         return reader.files[0].target or ""
     unfit = {weight, *spare_columns(reader.names)}
@@ -50,7 +55,7 @@ def guess_target(reader: Reader, weight: str | None) -> str:
 
 
 def _is_constant(reader: Reader, name: str) -> bool:
-    """A file sorted by class may show its second class only late."""
+    """Whether a column has one value in the whole file, which may be sorted by class."""
     seen = set[Any]()
     for frame, _ in reader.frames():
         seen.update(cell for cell in nameless(frame[name]).unique() if filled(cell) is not None)

@@ -15,15 +15,16 @@ from naivete.errors import InputError, printable, shown
 from naivete.output import replacing
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", "": ","}
-_POWERS_OF_TEN, _EXACT_POWERS = np.array([float(10**n) for n in range(301)]), 22
+_POWERS_OF_TEN = np.array([float(10**n) for n in range(301)])
+_EXACT_POWERS = 22  # 1e22 is the largest power of ten that a float64 holds exactly.
+# Text that a spreadsheet would run as a formula.
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-_NUMBER = (
-    r"^\s*[-+](?:\d[\d.,]*|\.\d+)?(?:[eE][-+]?\d+)?%?\s*$"  # Also a bare sign, which is inert.
-)
+# A signed number, or a bare sign, starts as a formula does but is harmless.
+_NUMBER = r"^\s*[-+](?:\d[\d.,]*|\.\d+)?(?:[eE][-+]?\d+)?%?\s*$"
 
 
 def format_of(path: str | None) -> str:
-    """Call this before long work, so that a bad name costs nothing."""
+    """Check and return the extension. Calling this before long work makes a bad name fail early."""
     extension = os.path.splitext(path or "")[1].lower()
     if extension not in (*_SEPARATORS, ".parquet", ".jsonl", ".ndjson"):
         raise InputError(
@@ -37,7 +38,7 @@ def is_delimited(path: str | None) -> bool:
 
 
 def to_significant_digits(column: pl.Series, digits: int) -> pl.Series:
-    """So that each is written in that many. Those under 1e-300 become 0."""
+    """Round numbers so that they print in that many digits. Those under 1e-300 become 0."""
     values = column.to_numpy()
     with np.errstate(divide="ignore", invalid="ignore"):
         decimals = np.nan_to_num(digits - 1 - np.floor(np.log10(abs(values)))).clip(0, 300)
@@ -52,7 +53,7 @@ def to_significant_digits(column: pl.Series, digits: int) -> pl.Series:
 
 
 def write_frames(frames: Iterable[pl.DataFrame], path: str | None) -> None:
-    """To standard output, as CSV, if there is no path."""
+    """Write the frames as one table. Without a path, they go to standard output as CSV."""
     extension = format_of(path)
     if path is None or path == "-":
         _write_delimited(frames, sys.stdout.buffer, ",")
