@@ -23,6 +23,7 @@ from naivete.insight.text import Document, as_text, limited
 from naivete.model.file import load_model
 from naivete.model.model import Model
 
+# The options of `evaluate` that describe a model to be trained, and so conflict with --model.
 _MODEL_OPTIONS = (
     "plain",
     "textbook",
@@ -55,7 +56,7 @@ def show(arguments: Namespace) -> None:
             print(as_text(scorecard_document(card, *scale)))
         return
     summary, names = summarise(model, arguments.terms), arguments.column
-    # A small plain model is its tables, so they come unasked.
+    # The tables are all there is to a small plain model, so they are shown without being asked for.
     if not (names or model.plan.tuned) and len(summary.facts["columns"]) <= _FEW_COLUMNS:
         names = [column["name"] for column in summary.facts["columns"] if column["kind"] != "text"]
     if arguments.json:
@@ -71,7 +72,11 @@ def show(arguments: Namespace) -> None:
 
 
 def _statistics(model: Model, name: Name, is_alone: bool) -> Document:
-    """A plain model's counts and likelihoods. Those of bins and words are too many to add much."""
+    """The table of a plain model's counts and likelihoods for one column.
+
+    The long tables of bins, words and dates are shown only if `is_alone`, which means that no table
+    of effects comes before them.
+    """
     schema = model.plan.schema
     is_long = schema.kinds[position_of(name, schema.columns)] in ("histogram", "text", "date")
     if model.plan.tuned or (is_long and not is_alone):
@@ -104,9 +109,8 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def drift(arguments: Namespace) -> None:
-    from naivete.insight.drift import (
-        drift_of,  # It loads SciPy, which the other commands can spare.
-    )
+    # This loads SciPy, which the other commands do not need.
+    from naivete.insight.drift import drift_of
 
     model = load_model(arguments.model)
     reader = reader_for(model, arguments.data, file_options(arguments))

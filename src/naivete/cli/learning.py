@@ -48,7 +48,7 @@ def _with_unlabelled(arguments: Namespace, model: Model, source: Files) -> Model
 
 def update(arguments: Namespace) -> None:
     path = os.path.realpath(arguments.model)
-    os.stat(arguments.model)  # No lock for a model that is not there.
+    os.stat(arguments.model)  # Fail now if there is no model, so as to leave no lock file.
     # Another update must not read the model between our reading and our writing it.
     with FileLock(os.path.join(os.path.dirname(path), f".{os.path.basename(path)}.lock")):
         model = load_model(arguments.model)
@@ -66,8 +66,6 @@ def merge(arguments: Namespace) -> None:
 
 
 def _say_saved(model: Model, path: str) -> None:
-    rows, classes = (
-        counted(round(model.class_count.sum(), 1), "row"),
-        counted(len(model.classes), "class"),
-    )
+    rows = counted(round(model.class_count.sum(), 1), "row")
+    classes = counted(len(model.classes), "class")
     say(f"Saved {shown(path)}: {rows}, {classes}. {model.description()}")

@@ -14,7 +14,7 @@ from naivete.cli.arguments import parser
 from naivete.cli.console import say
 from naivete.errors import DataWarning, InputError, MissingExtra, shown
 
-_HOMES = {
+_MODULE_OF_COMMAND = {
     "train": "learning",
     "update": "learning",
     "merge": "learning",
@@ -54,10 +54,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def entry() -> NoReturn:
-    """The process's own start. Its libraries load many objects that will never be garbage."""
+    """The console script: run `main` in a process of its own, and exit with its code."""
+    # The libraries load many objects that will never be garbage, so collect seldom.
     gc.set_threshold(200_000)
     code = main()
-    gc.freeze()  # Nor need they be searched on the way out.
+    gc.freeze()  # This spares the collection at exit from searching those objects.
     sys.exit(code)
 
 
@@ -72,7 +73,7 @@ def _run(argv: list[str]) -> None:
     if arguments.command is None:
         top.print_help()
         return
-    module = import_module(f"naivete.cli.{_HOMES[arguments.command]}")
+    module = import_module(f"naivete.cli.{_MODULE_OF_COMMAND[arguments.command]}")
     from naivete.kernels.jit import on_slow_compilation
 
     with on_slow_compilation(
@@ -82,6 +83,7 @@ def _run(argv: list[str]) -> None:
 
 
 def _once_each() -> Any:
+    """A replacement for `warnings.showwarning` that prints each message only once."""
     said = set()
 
     def show(message: Any, *_: Any) -> None:

@@ -105,6 +105,7 @@ def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.Dat
 
 
 def _beside(kept: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
+    """Put the kept input columns before the predictions, renaming any whose name is taken."""
     taken = set(predictions.columns)
     columns = [c.alias(f"{c.name}_input") if c.name in taken else c for c in kept.get_columns()]
     return pl.DataFrame([*columns, *predictions.get_columns()])
@@ -156,7 +157,7 @@ def _reasons(
 
 
 def _rounded(columns: list[pl.Series], digits: int, output: str | None) -> list[pl.Series]:
-    """For CSV and the like. Parquet and JSON keep every digit."""
+    """Round the numbers for CSV and the like. Parquet and JSON keep every digit."""
     if not is_delimited(output):
         return columns
     return [

@@ -15,14 +15,15 @@ class Progress:
         self.bar: Any = None
 
     def __call__(self, done: float) -> None:
-        again, self.done = done < self.done and self.done > 0.9, done
-        self.passes += again
+        is_new_pass = done < self.done and self.done > 0.9
+        self.done = done
+        self.passes += is_new_pass
         if self.bar is None and time.monotonic() > self.started + _PATIENCE and sys.stderr.isatty():
             from tqdm import tqdm
 
             self.bar = tqdm(total=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}<{remaining}")
         if self.bar is not None:
-            if again:
+            if is_new_pass:
                 self.bar.reset()
             self.bar.set_description(f"Reading, pass {self.passes}", refresh=False)
             self.bar.update(done - self.bar.n)

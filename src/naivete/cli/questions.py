@@ -18,15 +18,16 @@ def headings(model: Model) -> list[str]:
 
 
 def question(words: Sequence[str], model: Model) -> Question | None:
-    """None if the words are files."""
-    if any("=" not in word or os.path.exists(word) for word in words) or any(
-        "/" in word.partition("=")[0] and "*" in word for word in words
-    ):
+    """The cells that COL=VALUE words give, or None if the words are files."""
+    has_file = any("=" not in word or os.path.exists(word) for word in words)
+    # A glob over partitions, such as data/year=*/*.parquet, has an equals sign too.
+    if has_file or any("/" in word.partition("=")[0] and "*" in word for word in words):
         return None
     names, asked = headings(model), Question()
     if model.origin.target is not None:  # It is passed over, as in a file.
         names.append(str(model.origin.target))
     for word in words:
+        # A name may itself hold an equals sign, so cut at the first one that leaves a known name.
         cuts = [(word[:at], word[at + 1 :]) for at, sign in enumerate(word) if sign == "="]
         name, value = next((cut for cut in cuts if positions_of(cut[:1], names) != [None]), cuts[0])
         name = names[position_of(name, names)]

@@ -75,7 +75,11 @@ def training_job(
 def with_decisions(
     arguments: Namespace, settings: Settings, classes: Callable[[], Sequence[Any]]
 ) -> Settings:
-    """With --prior, --cost and --cutoff, whose labels are matched to those classes."""
+    """The settings with --prior, --cost and --cutoff applied.
+
+    `classes` gives the labels to match theirs to. It may have to read the data, so it is called
+    only if one of those options is given.
+    """
     if not (arguments.prior or arguments.cost or arguments.cutoff):
         return settings
     known = classes()
@@ -85,7 +89,7 @@ def with_decisions(
         settings,
         priors=_priors(arguments.prior, known) or settings.priors,
         costs=_costs(arguments.cost, known) or settings.costs,
-        # New costs would be idle under the model's own cut-off.
+        # The model's own cut-off would override new costs, so giving costs drops it.
         cutoff=cutoff or (None if arguments.cost else settings.cutoff),
     )
 
@@ -132,18 +136,19 @@ def _half_life(written: str | None) -> float | str | None:
 def _bins(entry: str) -> tuple[str, int | list[float]]:
     name, sign, numbers = entry.rpartition("=")
     try:
-        return (
-            (name, list(map(float, numbers.split(",")))) if sign else (EVERY_COLUMN, int(numbers))
-        )
+        if sign:
+            return name, list(map(float, numbers.split(",")))
+        return EVERY_COLUMN, int(numbers)
     except ValueError:
         raise InputError(f"--bins takes N or COL=EDGE,EDGE,..., not {shown(entry)}.") from None
 
 
 def _amounts(option: str, form: str, entries: Sequence[str]) -> dict[str, float]:
-    """One entry may hold several, as in no=0.9,yes=0.1."""
-    parts = [
-        p for e in entries for p in (e.split(",") if e.count("=") == e.count(",") + 1 else [e])
-    ]
+    """Parse KEY=NUMBER entries. One entry may hold several, as in no=0.9,yes=0.1."""
+    parts = []
+    for entry in entries:
+        is_list = entry.count("=") == entry.count(",") + 1  # Otherwise a comma is part of a key.
+        parts += entry.split(",") if is_list else [entry]
     try:
         return {key: float(value) for key, value in (_split(option, form, part) for part in parts)}
     except ValueError:
@@ -166,8 +171,7 @@ def _costs(entries: Sequence[str], classes: Sequence[Any]) -> dict[tuple[Any, An
         cuts = [(key[:at], key[at + 1 :]) for at, sign in enumerate(key) if sign in ":,"]
         if not cuts:
             raise InputError(f"--cost takes TRUE:PREDICTED=COST, not {shown(key)}.")
-        true, predicted = max(
-            cuts, key=lambda cut: len(names.intersection(cut))
-        )  # Labels may hold colons.
+        # Labels may hold colons, so take the cut that leaves the most known labels.
+        true, predicted = max(cuts, key=lambda cut: len(names.intersection(cut)))
         costs[_label(true, classes), _label(predicted, classes)] = cost
     return costs

@@ -54,7 +54,8 @@ def code_array(array: ndarray) -> Coded:
     if array.dtype.kind == "T" or len(array) == 0:
         return code_objects(array.tolist())
     if array.dtype == object:
-        # Rows mostly share a few objects, so their addresses nearly do for their values.
+        # Rows mostly share a few objects, so code their addresses first, and then only the
+        # distinct objects by value.
         memory = (ctypes.c_ssize_t * len(array)).from_address(address_of(array))
         most = max(_FIRST_CODES, len(array) // _ROWS_PER_OBJECT)
         if (found := _code_bytes(np.ctypeslib.as_array(memory), most)) is None:

@@ -18,12 +18,12 @@ _FEW_ROWS = 200  # A call into polars costs as much as coding this many cells in
 
 
 class Column(ABC):
-    # "number" and "datetime" where the dtype says so, "category" where the user did, "words" where
-    # a file's reader has found no numbers, else "other".
+    # What the column is known to hold. It is "number" or "datetime" if the dtype says so,
+    # "category" if the user did, "words" if a file's reader found no numbers, and else "other".
     holds = "other"
     # The column's own memory, if it is plain numbers.
     array: ndarray | None = None
-    # What its values no longer show, and SQL must know: DURATION, or a time zone.
+    # DURATION or a time zone, if converting the values lost one. The SQL export needs it.
     storage = ""
 
     @abstractmethod

@@ -28,10 +28,12 @@ from naivete.data.schema import Schema
 from naivete.data.table import MatrixTable, Name, SparseTable, Table
 from naivete.data.values import as_datetime, as_number, filled, is_number
 
-DECIDING_ROWS = 10_000  # That decide a column's kind. In a longer table they are drawn at random.
+# This many rows decide a column's kind. In a longer table they are drawn at random.
+DECIDING_ROWS = 10_000
 _GLANCE_ROWS = 300  # Clear prose shows in so few, which spares hashing thousands of long cells.
-# The fewest rows in which a lack of repeats means anything: with a name such as "id", and without.
-_ROWS_FOR_NAMED_ID, _ROWS_FOR_UNNAMED_ID = 8, 50
+# The fewest rows in which a lack of repeats marks an identifier.
+_ROWS_FOR_NAMED_ID = 8  # Under a name such as "id".
+_ROWS_FOR_UNNAMED_ID = 50  # Under any other name.
 _ROWS_FOR_COUNTER = 10  # So many random numbers from 1 to 10 are all different once in 2,700 times.
 _EXPECTED_REPEATS = 6.0  # Where chance gives so many, it gives none once in 400 times.
 _FEW_STRAYS = 3  # Distinct marks such as '<0.5' and 'err2'. More that hold digits are codes.
@@ -40,7 +42,8 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|idx|row[\W_]?(n\w*)?|unnamed: 0|#|)$)"
     r"|[a-z]I[dD]$"
 )
-_NO_NAME, _STRAY_SHARE = re.compile(rf"{UNNAMED}(_|: )\d+", re.I), 0.1
+_NO_NAME = re.compile(rf"{UNNAMED}(_|: )\d+", re.I)
+_STRAY_SHARE = 0.1  # A column without a name is ignored if it is filled in no more of the rows.
 _CODE = re.compile(r"[A-Za-z]+[\d.]+")  # As the diagnosis V57 is, among 250.01 and 428.
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 
@@ -74,7 +77,11 @@ def schema_of(columns: Sequence[Name], verdicts: Sequence[Verdict]) -> Schema:
 
 
 def infer_schema(table: Table, declared: Mapping[int, str], exact: bool = True) -> Schema:
-    """For an `exact` model, a matrix without names is taken as it is, row counters and all."""
+    """Infer the kind of each column that is not `declared`.
+
+    The columns of a matrix without names all get one kind. Unless `exact`, those of a dense one
+    that may be row counters are still judged singly.
+    """
     width, verdicts = len(table.names), {at: as_declared(kind) for at, kind in declared.items()}
     if isinstance(table, SparseTable) or (isinstance(table, MatrixTable) and not table.named):
         usual = _kind_of_matrix(table)
@@ -109,15 +116,14 @@ def infer_kind(table: Table, position: int) -> Verdict:
     name = table.names[position] if table.named else None
     is_bare_list = len(table.names) == 1 and not table.named
     has_no_name = isinstance(name, str) and _NO_NAME.fullmatch(name)
-    if (
-        has_no_name
-        and sum(value_counts(table.column(position)).values()) <= _STRAY_SHARE * table.n_rows
-    ):
-        return Verdict("ignore", STRAY)
-    if table.n_rows > _GLANCE_ROWS and _is_clear_prose(
-        table.slice(0, _GLANCE_ROWS).column(position)
-    ):
-        return Verdict("text")
+    if has_no_name:
+        n_filled = sum(value_counts(table.column(position)).values())
+        if n_filled <= _STRAY_SHARE * table.n_rows:
+            return Verdict("ignore", STRAY)
+    if table.n_rows > _GLANCE_ROWS:
+        head = table.slice(0, _GLANCE_ROWS).column(position)
+        if _is_clear_prose(head):
+            return Verdict("text")
     if table.n_rows > DECIDING_ROWS:
         drawn = table.column(position).take(_drawn_rows(table.n_rows))
         if (verdict := _judge(drawn, name, is_bare_list)) != UNDECIDED:
@@ -192,10 +198,11 @@ def _judge_numbers(numbers: np.ndarray, name: Name) -> Verdict:
 
 
 def _counts_rows(distinct: np.ndarray) -> bool:
-    """Whether they run from 0 or 1 without a gap, or lie too close for chance to repeat none.
+    """Whether distinct whole numbers are a row counter.
 
-    n numbers drawn from a range of r have about n**2 / 2r equal pairs. That test still holds once
-    the rows are shuffled, or some are taken out.
+    They are if they run from 0 or 1 without a gap, or if they lie so close together that chance
+    would have repeated some: n numbers drawn from a range of r have about n**2 / 2r equal pairs.
+    That test still holds once the rows are shuffled, or some are taken out.
     """
     n_rows, span = len(distinct), np.ptp(distinct) + 1
     if span == n_rows and distinct.min() in (0, 1):

@@ -122,16 +122,22 @@ def _cells_of_dicts(rows: list[Any]) -> tuple[tuple[Name, ...], Iterable[Any]]:
 
 def _columns_of(cells: Iterable[Any], width: int) -> list[Column]:
     """Columns, from cells row by row. Typing a stretch at a time keeps its objects in cache."""
-    cells, parts = iter(cells), list[list[Any]]([] for _ in range(width))
-    while stretch := list(islice(cells, width * max(16, _STRETCH_CELLS // max(1, width)))):
-        for at, own in enumerate(parts):
-            own.append(_as_numbers(stretch[at::width]))
-    return [
-        ArrayColumn(np.concatenate(own))
-        if all(isinstance(part, ndarray) for part in own) and len({p.dtype for p in own}) == 1
-        else _typed([*chain.from_iterable(p if isinstance(p, list) else p.tolist() for p in own)])
-        for own in parts
-    ]
+    cells = iter(cells)
+    parts_by_column: list[list[Any]] = [[] for _ in range(width)]
+    rows_per_stretch = max(16, _STRETCH_CELLS // max(1, width))
+    while stretch := list(islice(cells, width * rows_per_stretch)):
+        for at, parts in enumerate(parts_by_column):
+            parts.append(_as_numbers(stretch[at::width]))
+    return [_joined_column(parts) for parts in parts_by_column]
+
+
+def _joined_column(parts: list[Any]) -> Column:
+    """One column from its stretches, each of which is an array or a list."""
+    are_arrays = all(isinstance(part, ndarray) for part in parts)
+    if are_arrays and len({part.dtype for part in parts}) == 1:
+        return ArrayColumn(np.concatenate(parts))
+    lists = (part if isinstance(part, list) else part.tolist() for part in parts)
+    return _typed(list(chain.from_iterable(lists)))
 
 
 def _as_numbers(cells: Any) -> Any:

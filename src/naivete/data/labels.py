@@ -65,7 +65,11 @@ class Labels(NamedTuple):
 def as_labels(
     y: Any, n_rows: int, weights: Any = None, first_row: int = 0, tidy: Any = filled
 ) -> Labels:
-    """`tidy` turns the values that mean no label into None."""
+    """Check y and the weights, and number each row's class.
+
+    `tidy` turns the values that mean no label into None. `first_row` is where these rows start in
+    the whole source, for messages.
+    """
     if not isinstance(y, Column):
         if len(getattr(y, "shape", (0,))) != 1 or isinstance(y, str) or not hasattr(y, "__iter__"):
             shape = getattr(y, "shape", ())

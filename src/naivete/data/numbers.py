@@ -1,4 +1,4 @@
-"""Numeric columns as kernels read it: dense or sparse, and never copied."""
+"""Numeric columns as kernels read them: dense or sparse, and never copied."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -86,7 +86,7 @@ class Dense:
 
 
 def held_and_checked(matrix: Any) -> Any:
-    """A sparse matrix of our own on the same arrays, which no other thread can then swap.
+    """A shallow copy of a sparse matrix, so that no other thread can swap its arrays.
 
     Kernels and SciPy both trust `indptr`, so it is checked. Kernels check the indices as they go.
     """
@@ -102,9 +102,10 @@ def held_and_checked(matrix: Any) -> Any:
 
 
 class Sparse:
-    """Rows of a CSR matrix: row i has the entries from starts[i] up to stops[i].
+    """A run of a sparse matrix's rows, from row `top` on.
 
-    `by_column` turns that round, for a run of a CSC matrix's rows from `top` on.
+    In a CSR matrix, row i has the entries from starts[i] up to stops[i]. In a CSC matrix,
+    `by_column` is true, and those are the entries of column i that lie within the run.
     """
 
     __slots__ = ("by_column", "layout", "n_rows", "source", "starts", "stops", "top")

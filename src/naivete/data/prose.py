@@ -9,8 +9,9 @@ from naivete.data.tokens import UNSPACED_SCRIPTS
 _TEXTS_READ, _CHARACTERS_READ = 500, 400  # More would not change a mean length.
 _SENTENCE = 8  # Words. Cells this long are prose, however often they repeat.
 _PHRASE = 3  # Names and places mostly have fewer words than this.
-_LONG_PHRASE = 5  # Asked for in place of that, where there are too few rows to judge by.
-_ENOUGH_ROWS, _MOSTLY_DISTINCT = 20, 0.75
+_LONG_PHRASE = 5  # This replaces _PHRASE where there are too few rows to judge by.
+_ENOUGH_ROWS = 20  # Fewer rows than this say little about how often cells repeat.
+_MOSTLY_DISTINCT = 0.75  # Distinct cells, as a share of the rows.
 MANY_VALUES = 200  # A list of categories seldom has more phrases than this.
 _SOME_PHRASES = 1.2  # Words: one cell in five has a second.
 

@@ -169,7 +169,10 @@ class Schema:
         return found
 
     def log_jacobian(self, features: Table) -> Any:
-        """log p(x) = log p(log x) - log x. This is the last part, the same for every class."""
+        """The -log x in log p(x) = log p(log x) - log x, summed over the lognormal columns.
+
+        It is the same for every class, so only joint probabilities need it.
+        """
         derived = enumerate(self.derived, start=len(self.columns))
         logged = [feature for feature, source in derived if source.transform == "log"]
         logs = [features.quietly().numbers_in(feature) for feature in logged]

@@ -7,14 +7,15 @@ from naivete.errors import counted, shown, warn
 
 UNSEEN, UNREADABLE, BLANK, OUT_OF_RANGE = "unseen", "unreadable", "blank", "out of range"
 FEWEST_WATCHED_ROWS = 20  # Fewer may all be blank by chance, or on purpose.
-_MOSTLY_STRAY, _MOSTLY_OUT_OF_RANGE = 0.8, 0.5  # Shares of the rows. A stray is either.
+# The shares of a column's cells that bring a warning.
+_MOSTLY_STRAY = 0.8  # Blank or out of range.
+_MOSTLY_OUT_OF_RANGE = 0.5
 
 
 class SkippedCells:
     def __init__(self) -> None:
-        self.found: list[
-            tuple[Hashable, str, int]
-        ] = []  # A column, its trouble, and how many cells.
+        # Each entry is a column's name, its trouble, and the number of cells that had it.
+        self.found: list[tuple[Hashable, str, int]] = []
 
     def report(self, n_rows: int, is_relied_on: Callable[[Hashable], bool] | None = None) -> None:
         """Blanks and far-out values matter only in a column that the model relies on."""
@@ -33,9 +34,8 @@ class SkippedCells:
                 "evidence: check that they are spelled as in training."
             )
         strays = []
-        for name in dict.fromkeys(
-            name for name, trouble in totals if trouble in (BLANK, OUT_OF_RANGE)
-        ):
+        suspects = (name for name, trouble in totals if trouble in (BLANK, OUT_OF_RANGE))
+        for name in dict.fromkeys(suspects):
             blank, far = (min(totals[name, own] / n_rows, 1) for own in (BLANK, OUT_OF_RANGE))
             is_stray = blank + far >= _MOSTLY_STRAY or far >= _MOSTLY_OUT_OF_RANGE
             if is_stray and not totals[name, UNREADABLE] and is_relied_on and is_relied_on(name):

@@ -71,7 +71,7 @@ class Table(ABC):
         return part
 
     def quietly(self) -> Self:
-        """For a second reading, which would report the same skipped cells again."""
+        """A copy that reports no skipped cells, so that a second reading counts none twice."""
         return self if self.skipped is None else self.reporting_to(SkippedCells())
 
     def reporting_to(self, skipped: SkippedCells | None) -> Self:
@@ -98,7 +98,7 @@ class Table(ABC):
         return self.read_cells(position, partial(as_number, flags=flags), "a number", np.float64)
 
     def coded(self, position: int) -> Coded:
-        """Kept, since a column's own term and its pairs both ask for it."""
+        """A column's codes. They are cached, since its own term and its pairs all need them."""
         if self._codes is None:
             self._codes = {}
         if position not in self._codes:
@@ -106,7 +106,7 @@ class Table(ABC):
         return self._codes[position]
 
     def texts(self, position: int) -> list[str]:
-        """A blank is the empty string."""
+        """A column's cells as strings, with the empty string for a blank."""
         cells = self.column(position).cells()
         if set(map(type, cells)) <= {str}:
             return cells
@@ -156,16 +156,18 @@ class Table(ABC):
     def note_strays(
         self, positions: Positions, numbers: Dense, low: ndarray, high: ndarray
     ) -> None:
-        """Only columns that look wrong at a glance are counted, so this costs next to nothing."""
+        """Note the cells that are blank, or outside the range from `low` to `high`.
+
+        Only columns that look wrong at a glance are counted, so this costs next to nothing.
+        """
         suspects = np.empty(len(positions), np.int64)
-        for j in suspects[
-            : find_suspects(numbers.layout, self.n_rows, low, high, suspects)
-        ].tolist():
+        n_suspects = find_suspects(numbers.layout, self.n_rows, low, high, suspects)
+        for j in suspects[:n_suspects].tolist():
             values = numbers.column(j)
-            self.note(positions[j], BLANK, np.count_nonzero(values != values))
-            self.note(
-                positions[j], OUT_OF_RANGE, np.count_nonzero((values < low[j]) | (values > high[j]))
-            )
+            is_blank = values != values
+            is_out_of_range = (values < low[j]) | (values > high[j])
+            self.note(positions[j], BLANK, np.count_nonzero(is_blank))
+            self.note(positions[j], OUT_OF_RANGE, np.count_nonzero(is_out_of_range))
 
     def refuse(self, position: int, row: int, value: Any, why: str) -> NoReturn:
         where = f" in row {self.first_row + row + 1}" if self.n_rows > 1 or self.first_row else ""
@@ -232,9 +234,8 @@ class SparseTable(Table):
 
     def _some(self, positions: Sequence[int]) -> Any:
         whole = self.n_rows == self.matrix.shape[0]
-        return (self.matrix if whole else self.matrix[self.top : self.top + self.n_rows])[
-            :, positions
-        ]
+        rows = self.matrix if whole else self.matrix[self.top : self.top + self.n_rows]
+        return rows[:, positions]
 
     def column(self, position: int) -> Column:
         return ArrayColumn(self._some([position]).toarray()[:, 0])
@@ -340,7 +341,9 @@ def _as_text(value: Any) -> str:
 
 def compact(positions: Sequence[int]) -> Positions:
     """A range where the positions are consecutive: tables have a faster way with those."""
-    if isinstance(positions, range) or not len(positions):
-        return positions if isinstance(positions, range) else range(0)
+    if isinstance(positions, range):
+        return positions
+    if not len(positions):
+        return range(0)
     run = range(positions[0], positions[0] + len(positions))
     return run if list(run) == list(positions) else tuple(positions)

@@ -14,12 +14,11 @@ def allow_fixed_offsets() -> None:
 
 
 def offset_of(zone: str) -> timedelta | None:
-    """None for a zone that has a name."""
+    """The offset of a zone such as +05:30, or None for a zone that has a name."""
     if (found := _FIXED_OFFSET.fullmatch(zone)) is None:
         return None
-    return (-1 if found[1] == "-" else 1) * timedelta(
-        hours=int(found[2]), minutes=int(found[3] or 0)
-    )
+    sign = -1 if found[1] == "-" else 1
+    return sign * timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
 
 
 def zone_of(series: Any) -> str:

@@ -37,13 +37,13 @@ def tokenise(texts: Sequence[str], punctuation: bool = False) -> Tokens:
         data, sizes = b"".join(parts), map(len, parts)
         most_words = 4 * len(data) + len(texts)  # Unspaced characters come again in two pairs.
     offsets = np.fromiter(accumulate(sizes, initial=0), np.int64, len(texts) + 1)
-    # Memory that the kernel does not reach costs nothing.
+    # These sizes are for the worst case. Pages that the kernel never writes to take no memory.
     tokens = Tokens(
         np.empty(2 * most_words, np.uint8), np.empty(most_words + 1, np.int64), offsets.copy()
     )
-    while not kernels.split_words(
-        np.frombuffer(data, np.uint8), offsets, _ROLES, punctuation, tokens
-    ):
+    encoded = np.frombuffer(data, np.uint8)
+    # The kernel gives up at a character whose role is not filled in yet, and is then run again.
+    while not kernels.split_words(encoded, offsets, _ROLES, punctuation, tokens):
         _learn_roles({0} | {ord(character) // _PAGE for character in set(data.decode())})
     return tokens
 

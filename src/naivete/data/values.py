@@ -79,8 +79,9 @@ def as_datetime(value: Any) -> datetime | None:
 
 
 def folded(value: Any) -> Hashable:
-    """Equal for values that differ only in case, width, outer spaces, or as 1, 1.0 and '1' do.
+    """A key that is equal for different spellings of one value.
 
+    It ignores letter case, full-width forms and outer spaces, and is the same for 1, 1.0 and '1'.
     Fractions are compared in single precision, since a library may have stored them so.
     """
     if isinstance(value, bool) or is_span(value):

@@ -29,7 +29,7 @@ class _DatePart(NamedTuple):
 
 
 _DATE_PARTS = {
-    "weekday": _DatePart("D", shift=3, period=7, first=1),  # That day was a Thursday.
+    "weekday": _DatePart("D", shift=3, period=7, first=1),  # 1970-01-01 was a Thursday.
     "month": _DatePart("M", shift=0, period=12, first=1),
     "hour": _DatePart("h", shift=0, period=24, first=0),
 }
