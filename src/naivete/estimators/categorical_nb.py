@@ -77,13 +77,10 @@ class CategoricalNB(Discrete):
         if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "OUST" and X.ndim == 2:
             return as_table(X)
         is_masked = isinstance(X, np.ma.MaskedArray)
-        cells = (
-            None
-            if library_of(X) or is_masked
-            else np.asarray(X, dtype=None if isinstance(X, ndarray) else object)
-        )
-        if cells is not None and cells.ndim == 2 and cells.size and cells.dtype.kind in "OUST":
-            return as_table(cells)
+        if not (library_of(X) or is_masked):
+            cells = np.asarray(X, dtype=None if isinstance(X, ndarray) else object)
+            if cells.ndim == 2 and cells.size and cells.dtype.kind in "OUST":
+                return as_table(cells)
         return super()._unusual_table(X)
 
     def _families(self, table: Table, earlier: Tally | None) -> Families:
@@ -92,16 +89,21 @@ class CategoricalNB(Discrete):
         if np.ndim(alpha):
             raise InputError("CategoricalNB takes one number as alpha.")
         if earlier is not None:
-            named = [
+            of_strings = [
                 f for own in earlier.families if not isinstance(own, Codes) for f in own.features
             ]
         elif isinstance(table, MatrixTable):
-            named = []
+            of_strings = []
         else:
-            named = [position for position in range(width) if not _holds_codes(table, position)]
-        coded = compact(sorted(set(range(width)) - set(named))) if named else range(width)
+            of_strings = [
+                position for position in range(width) if not _holds_codes(table, position)
+            ]
+        coded = compact(sorted(set(range(width)) - set(of_strings))) if of_strings else range(width)
         fewest = 0 if self.min_categories is None else self._fewest(width)[list(coded)]
-        families = Codes(coded, float(alpha), fewest), Categorical(compact(named), float(alpha))
+        families = (
+            Codes(coded, float(alpha), fewest),
+            Categorical(compact(of_strings), float(alpha)),
+        )
         return tuple(family for family in families if len(family.features))
 
     def _fewest(self, width: int) -> ndarray:
@@ -191,9 +193,8 @@ def _by_column(parts: list[tuple[ByCategory, ndarray]]) -> list[ndarray]:
     """Cut each family's classes x cells into classes x categories for each column, in order."""
     columns = {}
     for partition, by_cell in parts:
-        for index, (feature, categories) in enumerate(
-            zip(partition.features, partition.categories)
-        ):
+        features = zip(partition.features, partition.categories)
+        for index, (feature, categories) in enumerate(features):
             by_slot = by_cell[:, partition.span(index)]
             if isinstance(categories, range):
                 columns[feature] = by_slot[:, FIRST_SLOT:]

@@ -27,8 +27,10 @@ from naivete.terms.base import Term
 
 
 class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
-    """Learning makes a tally. The scorer is built from the fitted attributes that are in force:
-    those that the tally gives, or those that the user has put in their place.
+    """The base of the five classes that stand in for scikit-learn's.
+
+    Learning makes a tally. The scorer is built from the fitted attributes that are in force: those
+    that the tally gives, or those that the user has put in their place.
     """
 
     _state: State
@@ -91,9 +93,9 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         labels = self._labels(y, table.n_rows, sample_weight)
         if earlier is not None or classes is not None:
             known = self._classes_in(classes) if earlier is None else earlier.classes
-            if labels.classes != known and (strangers := set(labels.classes) - set(known)):
+            if labels.classes != known and (unknown := set(labels.classes) - set(known)):
                 raise InputError(
-                    f"The target label(s) {listed(strangers)} in y do not exist in the initial "
+                    f"The target label(s) {listed(unknown)} in y do not exist in the initial "
                     f"classes {listed(known)}. List every class in the first partial_fit."
                 )
             labels = labels.among(known)
@@ -104,10 +106,8 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         except InputError as error:
             raise self._in_familiar_words(error) from None
         if earlier is not None:
-            tally, is_float32 = (
-                self._continued(earlier, families).add(tally),
-                self._state.is_float32,
-            )
+            tally = self._continued(earlier, families).add(tally)
+            is_float32 = self._state.is_float32
         elif not tally.class_count.any():
             raise InputError("Every sample weight is zero, so there is nothing to learn.")
         else:
@@ -161,6 +161,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return table
 
     def _unusual_table(self, X: Any) -> Table:
+        """Convert any X that is not a plain two-dimensional array of numbers."""
         if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "fiubO":
             X = np.ma.filled(X.astype(X.dtype if X.dtype.kind == "f" else np.float64), np.nan)
         if library_of(X) and len(shape := getattr(X, "shape", ())) == 2 and all(shape):
@@ -253,14 +254,12 @@ def _flat(y: Any) -> Any:
 
 
 def _names_of(table: Table) -> tuple[Any, ...] | None:
-    return (
-        tuple(table.names)
-        if table.named and set(map(type, table.names)) <= {str, np.str_}
-        else None
-    )
+    has_string_names = table.named and set(map(type, table.names)) <= {str, np.str_}
+    return tuple(table.names) if has_string_names else None
 
 
 def _in_type_of(y: Any, classes: tuple[Any, ...]) -> ndarray:
+    """The classes as an array, in the dtype that scikit-learn would give them for this y."""
     dtype = getattr(y, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return np.array(classes, dtype)

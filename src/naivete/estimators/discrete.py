@@ -14,7 +14,7 @@ from naivete.model.decisions import logged
 from naivete.model.settings import check_amount
 from naivete.terms.base import Term
 
-_SMALLEST_ALPHA = 1e-10  # Unless force_alpha. It is scikit-learn's figure.
+_SMALLEST_ALPHA = 1e-10  # scikit-learn's floor, which applies when force_alpha is False.
 _LARGEST_LOG = 1e100  # Stands for infinity, and stays finite when multiplied by any allowed count.
 
 
@@ -47,7 +47,7 @@ class Discrete(Classic):
         return None if self.class_prior is None else checked_priors(self.class_prior, n_classes)
 
     def _checked_alpha(self, n_features: int) -> Any:
-        """Check the shared parameters."""
+        """Check the shared parameters, and return alpha as one number or one for each feature."""
         for name in ("fit_prior", "force_alpha", "norm"):
             if not isinstance(getattr(self, name, True), bool | np.bool_):
                 raise InputError(f"{name} must be True or False, not {shown(getattr(self, name))}.")
@@ -66,9 +66,8 @@ class Discrete(Classic):
         if self.force_alpha or np.min(alpha) >= _SMALLEST_ALPHA:
             return alpha
         warnings.warn(
-            f"alpha too small will result in numeric errors, setting alpha = "
-            f"{_SMALLEST_ALPHA:.1e}. "
-            "Use `force_alpha=True` to keep alpha unchanged.",
+            "alpha too small will result in numeric errors, setting "
+            f"alpha = {_SMALLEST_ALPHA:.1e}. Use `force_alpha=True` to keep alpha unchanged.",
             stacklevel=5,
         )
         return np.maximum(alpha, _SMALLEST_ALPHA)

@@ -13,7 +13,10 @@ from naivete.model.scorer import Scorer
 
 @dataclass(eq=False)
 class State:
-    """Kept apart from the estimator, whose own attributes predicting must not change."""
+    """What an estimator has learned, and what has been derived from that so far.
+
+    It is kept apart because predicting must not change the estimator's own attributes.
+    """
 
     tally: Any = None  # None in a model that was built by assigning its attributes.
     is_float32: bool = False  # Whether to answer in float32.
@@ -30,8 +33,8 @@ class State:
 class fitted:
     """Decorates a method that derives an attribute, as `property` does.
 
-    As in scikit-learn, users may assign or edit it, and predictions then follow. So whoever is
-    handed one may be about to change it, and the scorer is built anew.
+    As in scikit-learn, users may assign the attribute or edit it in place, and predictions then
+    follow. An edit in place cannot be seen, so every read drops the cached scorer.
     """
 
     def __init__(self, derive: Callable[[Any], Any]) -> None:

@@ -94,7 +94,7 @@ class GaussianNB(Classic):
         return tally.families[0].epsilon(tally.statistics[0])
 
     def _in_force(self, name: str, shape: tuple[int, ...], lowest: float = 0.0) -> ndarray:
-        """An attribute as the user has set it, or else exact."""
+        """An attribute as the user has set it, or else as the tally gives it in float64."""
         value = getattr(self, name) if is_edited(self, name) else self._exact()[name]
         return checked_attribute(name, value, shape, lowest)
 
@@ -108,7 +108,10 @@ class GaussianNB(Classic):
         return np.shape(self.theta_)[-1]
 
     def _has_density(self) -> ndarray:
-        """By class. One without rows has none to win with, unless the user has given it one."""
+        """A weight for each class, which is positive if the class has a density.
+
+        A class without rows has none, unless the user has set the means or the variances.
+        """
         if is_edited(self, "theta_", "var_"):
             return self._in_force("class_prior_", (len(self.classes_),))
         return self._state.tally.class_count

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _LIVE_PARAMETERS = ("priors", "costs", "cutoff", "n_jobs")  # A change to these needs no new fit.
-# These are part of a plan.
+# These are part of a plan, so a model from blank() cannot change them.
 _PLAN_PARAMETERS = ("tune", "columns", "pairs", "monotone", "bins", "half_life", "alpha", "ddof")
 _STARTING = threading.Lock()  # Two threads may both bring a model its first row.
 
@@ -379,6 +379,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def _fitted(self) -> Model:
+        """The model, with any change to the _LIVE_PARAMETERS applied to it."""
         if not hasattr(self, "_model"):
             raise NotFittedError(
                 "This NaiveBayes is not fitted yet. Call fit, partial_fit or learn_one first."
@@ -387,7 +388,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         is_same = self.priors is priors and self.costs is costs and self.cutoff is cutoff
         if not is_same or self.n_jobs != n_jobs:
             changed = {
-                name: _own(getattr(self, name))
+                name: _copied(getattr(self, name))
                 for name, applied in zip(_LIVE_PARAMETERS, self._applied)
                 if getattr(self, name) is not applied
             }
@@ -405,7 +406,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "_like"):
             return
         for name in _PLAN_PARAMETERS:
-            if _own(getattr(self, name)) != getattr(self._model.settings, name):
+            if _copied(getattr(self, name)) != getattr(self._model.settings, name):
                 raise InputError(
                     f"{name} cannot change in a model from blank(), which keeps its plan. Set it "
                     "back, or fit a new NaiveBayes with it."
@@ -416,11 +417,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def _settings(self) -> Settings:
         return Settings(
-            **{field.name: _own(getattr(self, field.name)) for field in fields(Settings)}
+            **{field.name: _copied(getattr(self, field.name)) for field in fields(Settings)}
         )
 
     @classmethod
     def _around(cls, model: Model) -> Self:
+        """A fitted estimator that wraps the model, and has its settings as parameters."""
         estimator = cls(**fields_of(model.settings))
         estimator._adopt(model)
         return estimator
@@ -468,7 +470,7 @@ def _declared(classes: Any) -> tuple[Any, ...]:
     return as_labels(labels, len(labels)).classes
 
 
-def _own(setting: Any) -> Any:
+def _copied(setting: Any) -> Any:
     """A copy, so that the user's later edits cannot reach a fitted model."""
     if hasattr(setting, "items"):
         return {

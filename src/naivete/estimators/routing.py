@@ -49,7 +49,7 @@ def source(
 
 
 def answer(model: Model, X: Any, how: Callable[[Scorer, Table], ndarray]) -> Any:
-    """An array; for a cluster's frame, a lazy frame."""
+    """Apply `how` to the rows of X. The result is an array, or a lazy frame for a cluster's."""
     if not is_path(X):
         if (engine := engine_of(X)) is None:
             return model.answer(as_table(X), how)
@@ -105,9 +105,9 @@ def _lazily(model: Model, frame: Any, how: Callable[[Scorer, Table], ndarray]) -
     """Workers get the model as it is now, and answer in columns."""
     engine = cluster_module(frame)
     model.settings = replace(model.settings, n_jobs=1)
-    model.plan.schema.bind(
-        as_table(dict.fromkeys(engine.column_names(frame), ()))
-    )  # A lacking column fails at once.
+    # Binding a table without rows reports a missing column now, and not later on a worker.
+    no_rows = as_table(dict.fromkeys(engine.column_names(frame), ()))
+    model.plan.schema.bind(no_rows)
     classes = model.scorer().labels
     names = ["prediction"] if how is labels else probability_names(classes.tolist())
 

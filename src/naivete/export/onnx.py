@@ -26,7 +26,7 @@ def graph_of(formula: Formula) -> ModelProto:
 
 
 class _Graph:
-    """Cells are rows x 1, and evidence is rows x classes."""
+    """Builds the graph. A column's cells are rows x 1, and evidence is rows x classes."""
 
     def __init__(self, formula: Formula) -> None:
         self.formula, self.categories = formula, formula.categories
@@ -37,7 +37,7 @@ class _Graph:
         self.columns = self._declare_inputs()
 
     def node(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        """An input is a node's name, or else a constant."""
+        """Add a node and return its output's name. Inputs that are not names become constants."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = f"{self.prefix}n{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
@@ -65,15 +65,16 @@ class _Graph:
 
     def model(self) -> ModelProto:
         formula, node, first = self.formula, self.node, next(iter(self.columns.values()))
-        nothing = node("Expand", np.zeros((1, len(formula.classes))), node("Shape", first))
-        scores = self._sum(nothing, *map(self._evidence, formula.terms))
+        no_evidence = node("Expand", np.zeros((1, len(formula.classes))), node("Shape", first))
+        scores = self._sum(no_evidence, *map(self._evidence, formula.terms))
         if formula.offset is not None:
             informed = node("Greater", self._total(node("Abs", scores)), formula.offset.threshold)
             scores = node("Add", scores, node("Where", informed, formula.offset.values, 0.0))
         scores = node("Add", scores, formula.log_prior)
         if formula.zeros:
-            unpriced = np.where(formula.log_prior > NEVER, 0.0, np.inf)
-            zeros = self._sum(nothing, unpriced, *map(self._evidence, formula.zeros))
+            # Only the classes with the fewest factors of 0 stay possible.
+            without_prior = np.where(formula.log_prior > NEVER, 0.0, np.inf)
+            zeros = self._sum(no_evidence, without_prior, *map(self._evidence, formula.zeros))
             fewest = node("Add", node("ReduceMin", zeros, axes=[1]), DRIFT)
             scores = node("Where", node("Greater", zeros, fewest), NEVER, scores)
         probabilities = node("Softmax", scores, axis=1)
@@ -178,7 +179,10 @@ class _Graph:
         return self._unless_blank(self._total(scaled), self._sum(*parts, constant))
 
     def _scaled_and_filled(self, joint: StudentT) -> str:
-        """From 0 to 1. Blanks stay NaN in a row that has too many."""
+        """The measurements scaled to run from 0 to 1, with their blanks imputed.
+
+        Blanks stay NaN in a row that has too many.
+        """
         node, (low, high) = self.node, joint.limits
         x = node("Concat", *map(self._cell, joint.features), axis=1)
         scaled = node("Div", node("Sub", x, low), high - low)

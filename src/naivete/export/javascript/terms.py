@@ -35,7 +35,8 @@ def terms_of(model: Model) -> list[Described]:
     for family, statistics in zip(families, model.tally.statistics):
         numbers: list[int | None] = [None] * len(family.estimates)
         if plan.tuning is not None:
-            numbers = list(range(first, first := first + len(numbers)))
+            numbers = list(range(first, first + len(numbers)))
+            first += len(numbers)
         found += _Describer(family, statistics, class_count, numbers).terms()
     if plan.tuning is None:
         return found
@@ -73,12 +74,16 @@ class _Describer:
         elif isinstance(whole, StudentT):
             yield self._measurements(whole)
         elif isinstance(whole, GroupLookup):
-            yield from map(self._group, [whole] * len(self.numbers), range(len(self.numbers)))
+            yield from (self._group(whole, index) for index in range(len(self.numbers)))
         else:
             yield from self._single_columns()
 
     def _single_columns(self) -> Iterator[Described]:
-        """Each turn takes one estimate of every column. Many columns may also share one."""
+        """Describe a family whose terms each read one column.
+
+        A column may have several estimates, as a histogram has two. Each turn of the loop gives one
+        estimate of every column the weight 1, and the rest 0. Many columns may also share one.
+        """
         (n_turns,) = set(Counter(self.family.estimates).values())
         for turn in range(n_turns if self.family.weights is not None else 1):
             term = self._term((np.arange(len(self.numbers)) % n_turns == turn) * 1.0)

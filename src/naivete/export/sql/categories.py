@@ -41,7 +41,11 @@ def readings(dialect: Dialect, text: str, values: Iterable[Any]) -> tuple[str, s
 def slot_of(
     dialect: Dialect, axis: Categories, cell: str, text: str, word: str, number: str
 ) -> str:
-    """`cell` is as it was written, and `text` trimmed. The last two are from `readings`."""
+    """SQL for a cell's slot, matched as written, then folded, and then as a number.
+
+    `cell` is the cell as written and `text` is it trimmed. `word` and `number` come from
+    `readings`.
+    """
     spellings, literal = axis.spellings(), dialect.literal
     by_word = {key: slot for key, slot in spellings.items() if isinstance(key, str)}
     by_word = {

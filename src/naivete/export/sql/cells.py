@@ -19,22 +19,25 @@ _ORDERS = {DAY_FIRST: "%d/%m/%Y", MONTH_FIRST: "%m/%d/%Y"}
 
 
 class CellReader:
-    """By column, c is the cell as text, y its type's name, w the text trimmed or NULL for a blank,
-    and n its number or date. By feature, x is the number, or for a category the text.
+    """Adds the steps that turn a table's cells into features.
+
+    The values are named by a letter, and the number of their column or feature:
+
+    c   the cell as text
+    y   the name of the cell's type
+    w   the text trimmed, or NULL for a blank
+    n   the number or the date that the text holds
+    x   the feature: a number, or for a category the trimmed text
     """
 
     def __init__(self, formula: Formula, steps: Steps, table: str) -> None:
-        self.formula, self.schema, self.steps, self.dialect = (
-            formula,
-            formula.schema,
-            steps,
-            steps.dialect,
-        )
+        self.formula = formula
+        self.schema = formula.schema
+        self.steps = steps
+        self.dialect = steps.dialect
         self.columns = sorted(self.schema.columns_of(formula.features))
-        self.is_file, self.is_text_file = (
-            self.dialect.is_file(table),
-            self.dialect.is_text_file(table),
-        )
+        self.is_file = self.dialect.is_file(table)
+        self.is_text_file = self.dialect.is_text_file(table)
         self.dialect.check_distinct(
             [self.schema.heading(column) for column in self.columns], "columns"
         )

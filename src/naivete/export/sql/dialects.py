@@ -12,6 +12,7 @@ from naivete.errors import InputError, listed, shown
 _NAMES = {"sqlite": "sqlite", "duckdb": "duckdb", "postgres": "postgres", "postgresql": "postgres"}
 _FILES = (".csv", ".tsv", ".parquet", ".jsonl")
 _LONGEST_NAME = 63  # Bytes, in PostgreSQL.
+_MOST_ARGUMENTS = 100  # Of one call to MAX or MIN, since SQLite limits a call's arguments.
 _SPACES = " \t\n\r\xa0\u3000"
 _FIELD = 22  # Characters of one number, where a string stands in for an array.
 
@@ -45,7 +46,10 @@ class Dialect:
         return ".".join(map(self.identifier, name.split(".")))
 
     def check_distinct(self, names: Sequence[str], what: str) -> None:
-        """PostgreSQL cuts names short, and the others ignore their case."""
+        """Refuse names that the engine would take for one.
+
+        PostgreSQL cuts names short, and the others ignore their case.
+        """
         seen: dict[bytes, str] = {}
         for name in names:
             key = (
@@ -59,8 +63,7 @@ class Dialect:
                 )
                 raise InputError(
                     f"{self.name} cannot tell the {what} {shown(seen[key])} and {shown(name)} "
-                    f"apart, "
-                    f"since it compares only {how}. Rename one, and train again."
+                    f"apart, since it compares only {how}. Rename one, and train again."
                 )
 
     def literal(self, value: Any) -> str:
@@ -69,13 +72,13 @@ class Dialect:
         return exp.convert(value if isinstance(value, int | float) else str(value)).sql(self.name)
 
     def number(self, value: float) -> str:
-        """With an exponent, so that no engine takes it for a short decimal."""
+        """A number, always with an exponent, so that no engine takes it for a short decimal."""
         text = repr(float(value))
         text += "" if "e" in text else "e0"
         return f"({text})" if text[0] == "-" else text
 
     def edge(self, value: float) -> str:
-        """Exact, although SQLite may misread the last bit of a decimal."""
+        """A bin's exact edge. SQLite may misread a decimal's last bit, so it gets binary."""
         if self.name != "sqlite":
             return self.number(value)
         fraction, power = math.frexp(value)
@@ -114,7 +117,10 @@ class Dialect:
         return f"CASE WHEN {is_number} THEN CAST({text} AS {self.double}) END"
 
     def as_stored_number(self, text: str, type_name: str) -> str:
-        """The text of a number in single precision is shorter than the number."""
+        """The number as the table stores it.
+
+        The text of a single-precision number is rounded, so it is cast through that type again.
+        """
         number = self.as_number(text)
         if self.name == "sqlite":
             return number
@@ -124,18 +130,18 @@ class Dialect:
     def translated(self, text: str, replacements: Mapping[str, str]) -> str:
         """With each replacement made in turn."""
         for old, new in replacements.items():
-            text = (
-                text if old == new else f"REPLACE({text}, {self.literal(old)}, {self.literal(new)})"
-            )
+            if old != new:
+                text = f"REPLACE({text}, {self.literal(old)}, {self.literal(new)})"
         return text
 
     def lowered(self, text: str, folds: Mapping[str, str], compositions: Mapping[str, str]) -> str:
         """In lower case, with those characters folded, and with accents joined to their letters."""
-        if self.name == "sqlite":  # It has no TRANSLATE, and allows only a few calls within calls.
-            pairs = {parts.upper(): letter for parts, letter in compositions.items()} | {
-                **compositions,
-                **folds,
-            }
+        if self.name == "sqlite":
+            # SQLite has no TRANSLATE, and allows only a few calls within calls. So the old and the
+            # new texts are packed into two strings of fixed-width fields, padded with ~, and a
+            # recursive query makes one replacement at each step.
+            in_capitals = {parts.upper(): letter for parts, letter in compositions.items()}
+            pairs = {**in_capitals, **compositions, **folds}
             width = max(map(len, [*pairs, *pairs.values()]), default=1)
             old, new = (
                 self.literal("".join(own.ljust(width, "~") for own in side))
@@ -144,8 +150,8 @@ class Dialect:
             piece = f"RTRIM(SUBSTR({{}}, n * {width} + 1, {width}), '~')"
             step = f"REPLACE(t, {piece.format(old)}, {piece.format(new)})"
             loop = (
-                f"f(n, t) AS (SELECT 0, {text} UNION ALL SELECT n + 1, {step} FROM f WHERE n "
-                f"< {len(pairs)})"
+                f"f(n, t) AS (SELECT 0, {text} UNION ALL SELECT n + 1, {step} "
+                f"FROM f WHERE n < {len(pairs)})"
             )
             replaced = f"(WITH RECURSIVE {loop} SELECT t FROM f WHERE n = {len(pairs)})"
             return f"LOWER(CASE WHEN {text} GLOB '*[^ -~]*' THEN {replaced} ELSE {text} END)"
@@ -185,9 +191,8 @@ class Dialect:
 
     def extreme(self, which: str, values: Sequence[str]) -> str:
         """GREATEST or LEAST of values that are never NULL."""
-        if len(values) > 100:  # SQLite limits a call's arguments.
-            values = [
-                self.extreme(which, values[at : at + 100]) for at in range(0, len(values), 100)
-            ]
+        if len(values) > _MOST_ARGUMENTS:
+            starts = range(0, len(values), _MOST_ARGUMENTS)
+            values = [self.extreme(which, values[at : at + _MOST_ARGUMENTS]) for at in starts]
         name = {"GREATEST": "MAX", "LEAST": "MIN"}[which] if self.name == "sqlite" else which
         return values[0] if len(values) == 1 else f"{name}({', '.join(values)})"

@@ -27,7 +27,14 @@ def query_of(
 
 
 class _Query:
-    """By class, e is the evidence, z the factors of 0, s the score, o the odds and r the risk."""
+    """Builds the query. Its values are named by a letter and the number of their class.
+
+    e   the evidence
+    z   the count of factors of 0 in the likelihood
+    s   the score
+    o   the odds against the best class, which are exp(s - best)
+    r   the risk of predicting the class; the least risk wins
+    """
 
     def __init__(self, formula: Formula, dialect: Dialect) -> None:
         self.formula, self.dialect, self.number = formula, dialect, dialect.number

@@ -23,7 +23,11 @@ _CERTAIN = 1e290  # The size of a reason that rules a class out, since SQL has n
 
 
 class ReasonWriter:
-    """It goes on from `query`'s steps. By column, m is the margin."""
+    """Adds the steps for reasons after those of `query`, whose values it uses.
+
+    `chosen` is the class that the reasons are for, and `rival` is the best of the others. m<column>
+    is the column's margin: its evidence for the chosen class less that for the rival.
+    """
 
     def __init__(self, formula: Formula, terms: TermWriter) -> None:
         self.formula, self.schema, self.terms = formula, formula.schema, terms
@@ -64,7 +68,7 @@ class ReasonWriter:
         return texts | sizes
 
     def _named(self, column: int) -> str:
-        """A category is spelled as in training."""
+        """The text "column = value", with a category spelled as it was in training."""
         value = f"COALESCE({self._as_text(column)}, 'blank')"
         if column in self.formula.categories:
             known = Categories(dict.fromkeys(self.formula.categories[column]))
@@ -87,14 +91,14 @@ class ReasonWriter:
         self.steps.add(rival=case(best, zip(others, map(str, self.classes))))
 
     def _margin(self, by_class: Sequence[str]) -> str:
-        """Of names or numbers."""
+        """The chosen class's value less the rival's, given a name or a number for each class."""
         first, second = (
             case(k, zip(map(str, self.classes), by_class)) for k in ("chosen", "rival")
         )
         return f"({first} - {second})"
 
     def _margin_in(self, table: ndarray, index: str) -> str:
-        """Of a table whose last axis is the classes."""
+        """The margin at one entry of a table whose last axis is the classes."""
         if len(self.classes) == 2:
             leads = (table[..., 1] - table[..., 0]).ravel()
             return f"(chosen - rival) * {self.terms.element(leads, index)}"
@@ -118,11 +122,11 @@ class ReasonWriter:
         for feature, margin in shares:
             parts[self.schema.source(feature).column].append(margin)
         if formula.offset is not None:
-            unpaid = list(
+            offset_shares = list(
                 map(self.number, -formula.offset.values / len(attribution.active_columns))
             )
             for column in set(attribution.active_columns.tolist()) & set(parts):
-                parts[column].append(f"(1 - informed) * {self._margin(unpaid)}")
+                parts[column].append(f"(1 - informed) * {self._margin(offset_shares)}")
         margins = {f"m{c}": self._unless_ruled_out(c, summed(own)) for c, own in parts.items()}
         self.terms.add_shared()
         self.steps.add(
@@ -130,15 +134,22 @@ class ReasonWriter:
         )
 
     def _unless_ruled_out(self, column: int, margin: str) -> str:
+        """The margin, unless a probability of 0 in this column rules one of the classes out.
+
+        It is then _CERTAIN if the rival is out, -_CERTAIN if the chosen class is, and 0 if both
+        are.
+        """
         own = [z for z in self.formula.zeros if self.schema.columns_of(z.features) == (column,)]
         if not own:
             return margin
         zeros = map(summed, zip(*map(self.terms.evidence, own)))
-        outs = [
+        is_ruled_out = [
             f"CASE WHEN z{k} > fewest + {DRIFT} AND {n} > 0 THEN 1 ELSE 0 END"
             for k, n in enumerate(zeros)
         ]
-        chosen, rival = (case(k, zip(map(str, self.classes), outs)) for k in ("chosen", "rival"))
+        chosen, rival = (
+            case(k, zip(map(str, self.classes), is_ruled_out)) for k in ("chosen", "rival")
+        )
         certain = self.number(_CERTAIN)
         return case(
             f"2 * {chosen} + {rival}", [("1", certain), ("2", f"-{certain}"), ("3", "0")], margin

@@ -24,14 +24,14 @@ class Steps:
             self._steps.append(values)
 
     def add_each(self, values: Iterable[str]) -> list[str]:
-        """Returns the names that they get."""
+        """Add one step that holds the values, and return the names that they get."""
         named = {f"t{number}": sql for number, sql in enumerate(values, start=self._n_unnamed)}
         self._n_unnamed += len(named)
         self.add(**named)
         return list(named)
 
     def query(self, source: str) -> str:
-        """It gives the last step's values."""
+        """The steps as one query on `source`, whose columns are the last step's values."""
         steps, selects = self._with_carried_values(), []
         if max(map(len, steps)) > MOST_VALUES:
             raise InputError(
@@ -93,13 +93,14 @@ def dot(dialect: Dialect, factors: ndarray, names: Sequence[str]) -> str:
 
 
 def summed(parts: Sequence[str]) -> str:
-    """In groups, if there are many."""
+    """The sum of the parts, bracketed in groups if there are many."""
     if len(parts) > _ADDENDS:
         return summed([summed(parts[at : at + _ADDENDS]) for at in range(0, len(parts), _ADDENDS)])
     return "(" + ("\n    + " if sum(map(len, parts)) > 200 else " + ").join(parts or ["0"]) + ")"
 
 
 def case(subject: str, cases: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
+    """A CASE expression. With an empty `subject`, each test is a condition of its own."""
     whens = "".join(f" WHEN {test} THEN {value}" for test, value in cases)
     ending = "" if otherwise == "NULL" else f" ELSE {otherwise}"
     return f"{f'CASE {subject}'.rstrip()}{whens}{ending} END" if whens else otherwise

@@ -19,7 +19,11 @@ _SPELLED_OUT = 12  # Slots that still read well as a CASE.
 
 
 class TermWriter:
-    """Call `add_shared` before the step that uses what it wrote."""
+    """Writes each term's evidence as SQL.
+
+    Expressions that several terms or classes use are computed once. Call `add_shared` to add them
+    as a step, before the step that uses the evidence.
+    """
 
     def __init__(self, steps: Steps, formula: Formula) -> None:
         self.steps, self.dialect, self.number = steps, steps.dialect, steps.dialect.number
@@ -64,7 +68,7 @@ class TermWriter:
         return self.shared(case("", cases, str(other)))
 
     def index(self, term: Lookup) -> str:
-        """Of the row's entry in `evidence_by_slot`, flattened."""
+        """The index of the row's entry in the flattened `evidence_by_slot`."""
         index = ""
         for feature, axis, size in zip(term.features, term.axes, term.evidence_by_slot.shape):
             slot = self.slot(feature, axis)
@@ -120,7 +124,10 @@ class TermWriter:
             yield summed(parts)
 
     def _scaled_and_filled(self, joint: StudentT) -> list[str]:
-        """From 0 to 1. Blanks stay NULL in a row that has too many."""
+        """The measurements scaled to run from 0 to 1, with their blanks imputed.
+
+        Blanks stay NULL in a row that has too many.
+        """
         number, add = self.number, self.steps.add_each
         limits = zip(joint.features, joint.limits.low, joint.limits.high)
         scaled = add(f"(x{f} - {number(low)}) / {number(high - low)}" for f, low, high in limits)
@@ -146,7 +153,7 @@ class TermWriter:
         return dot(self.dialect, factors, names)
 
     def evidence(self, term: Any) -> Iterator[str]:
-        """By class. Arithmetic on a blank gives NULL, which is no evidence."""
+        """A term's evidence for each class. A blank makes it NULL, which is turned into 0."""
         if isinstance(term, Lookup):
             return self._lookup(term)
         shapes: Any = {Linear: self._linear, Normal: self._normal, Dependence: self._dependence}
