@@ -8,22 +8,10 @@ import polars as pl
 
 from naivete import NaiveBayes
 
-WORDS = np.array(
-    [
-        "cash",
-        "win",
-        "now",
-        "lunch",
-        "today",
-        "meeting",
-        "café",
-        "東京",
-        "agenda",
-        "free",
-        "call",
-        "me",
-    ]
-)
+WORDS = np.array([
+    "cash", "win", "now", "lunch", "today", "meeting", "café", "東京", "agenda",
+    "free", "call", "me",
+])  # fmt: skip
 PLAIN_KINDS = (
     "gaussian",
     "lognormal",
@@ -65,17 +53,35 @@ def table(n_rows, seed=0, blanks=0.03):
     return frame.with_columns(label=pl.Series(np.array(["one", "three", "two"])[k]))
 
 
+def fine_table(n_rows, seed=0):
+    """The class turns on narrow windows of u and v, which move with the shop and the weekday."""
+    random = np.random.default_rng(seed)
+    (u, v), shop = random.random((2, n_rows)), random.integers(40, size=n_rows)
+    day = random.integers(700, size=n_rows)
+    inside = (abs(u - 0.3 - 0.36 * (shop % 2)) < 0.19) & (abs(v - 0.3 - 0.4 * (day % 7 < 3)) < 0.27)
+    k = np.where(random.random(n_rows) < 0.05, random.integers(3, size=n_rows), 2 * (v > u))
+    columns = {
+        "u": pl.Series(u).scatter(np.flatnonzero(random.random(n_rows) < 0.03), None),
+        "v": v,
+        "shop": [f"shop {n}" if n else None for n in shop],
+        "day": [datetime(2024, 1, 1) + timedelta(int(n)) for n in day],
+        "label": np.array(["one", "three", "two"])[np.where(inside, 1, k)],
+    }
+    return pl.DataFrame(columns)
+
+
 KINDS = {kind: kind for kind in PLAIN_KINDS} | {"multinomial 2": "multinomial"}
 CASES = {
     **{kind: ([c for c in KINDS if KINDS[c] == kind], {"tune": False}) for kind in PLAIN_KINDS},
     "unsmoothed": (list(KINDS), {"tune": False, "alpha": 0, "ddof": 1}),
     "tuned": (["x", "y", "z", "a", "b"], {}),
     "tuned kinds": (["x", "y", "a", "b", *KINDS], {}),
+    "trees": (["u", "v", "shop", "day"], {}),
 }
 
 
 def rows_of(case, n_rows, seed=0):
-    return table(n_rows, seed).select(*CASES[case][0], "label")
+    return (fine_table if case == "trees" else table)(n_rows, seed).select(*CASES[case][0], "label")
 
 
 @cache

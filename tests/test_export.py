@@ -16,7 +16,7 @@ import onnxruntime
 import polars as pl
 import psycopg
 import pytest
-from family_tables import KINDS, online_model, rows_of, table
+from family_tables import KINDS, fine_table, model_of, online_model, rows_of, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -183,6 +183,13 @@ def test_public_tables(exported, shared, name, tune):
     assert_equal(exported, NaiveBayes(tune=tune).fit(rows, "target"), rows[:100])
 
 
+def test_trees(exported):
+    rows = fine_table(1700).drop(["day"] if exported is with_onnx else [])
+    model = NaiveBayes().fit(rows[:1500], "label").partial_fit(rows[1500:], "label")
+    assert model._model.plan.families[-1].name == "trees"
+    assert_equal(exported, model, rows[:100])
+
+
 def test_quotes_and_other_types_stay_data(exported):
     rows = pl.DataFrame(
         {
@@ -269,6 +276,14 @@ def test_reasons_of_every_kind(exported, settings, toward):
         pl.col("z") * pl.Series(np.resize([1, 1, 1e-5, 1e6, -1e16], len(rows)))
     )
     assert_same_reasons(exported, model, rows.drop("text", "label"), toward)
+
+
+def test_reasons_of_trees(exported):
+    rows = fine_table(40, seed=1).drop("label")
+    rows = pl.concat(
+        [rows, rows[:5].with_columns(shop=pl.lit("new"), v=None)], how="vertical_relaxed"
+    )
+    assert_same_reasons(exported, model_of("trees"), rows)
 
 
 @pytest.mark.parametrize("name", ["credit_scoring", "telco_churn", "penguins"])

@@ -127,7 +127,7 @@ def test_missing_is_no_evidence(case):
         why = model.explain(rows[:5].with_columns(pl.lit(None).alias(column)))
         for term, evidence in zip(why.terms, why.evidence.swapaxes(0, 1)):
             # The other measurements of a covariance still say something together.
-            is_covariance = term.startswith("x × y × ")
+            is_covariance = term.startswith("x × y × ") or term == "u × v"
             assert is_covariance or column not in term.split(" × ") or not evidence.any()
 
 

@@ -14,7 +14,7 @@ from naivete.families.candidate import TuningRows
 from naivete.families.interaction import Interaction
 from naivete.families.registry import FAMILIES
 from naivete.tuning import groups
-from naivete.tuning.measurements import covariance_candidate
+from naivete.tuning.measurements import covariance_candidates
 from naivete.tuning.solver import Solver
 from naivete.tuning.validation import ValidationSet
 
@@ -87,7 +87,7 @@ def test_cross_validation(rows, name):
 def test_the_covariances_folds(rows, monkeypatch):
     monkeypatch.setattr("naivete.tuning.measurements._MOST_INCOMPLETE", 0.2)
     numbers = candidate_for("histogram", rows, "x", "y", "z")
-    candidate = covariance_candidate([(feature, numbers) for feature in range(3)], rows)
+    candidate = covariance_candidates([(feature, numbers) for feature in range(3)], rows, 1)[0]
     held_out = as_array(candidate.cross_validated(N_ROWS), rows.labels.codes)
     fold = np.argsort(rows.labels.codes, kind="stable")[::4]
     expected = relearned(candidate.family, rows, fold, fold)

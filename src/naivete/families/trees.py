@@ -3,11 +3,11 @@
 Tuning records how many rows of class c it *observed* in a leaf, o(c), and how many the terms before
 this one *expected* there, e(c). The leaf's evidence is
 
-    log (o(c) + alpha) / (e(c) + alpha)  +  share x log (n(c) + alpha) / (o(c) + alpha),
+    log (o(c) + alpha) / (e(c) + alpha)  +  log (n(c) + alpha) / (o(c) + alpha) / T,
 
 where n is the tally's count, brought to the same number of rows. The first part is a step of
-gradient boosting (Friedman, 2001). The second is what has been learned since. All the trees see
-the same new rows, so each takes only a share of that: else they would say it many times over.
+gradient boosting (Friedman, 2001). The second is what has been learned since. All T trees see the
+same new rows, so each takes only its share of that: else they would say it many times over.
 """
 
 from collections.abc import Sequence
@@ -44,8 +44,6 @@ class Trees(Family[Counts]):
     observed: ndarray  # Those classes x all the trees' cells, as is the next.
     expected: ndarray
     alpha: float
-    # The sum of the trees' shares. It is under 1, as the single columns learn from new rows too.
-    responsiveness: float = 0.5
 
     @cached_property
     def partition(self) -> ByTree:
@@ -116,11 +114,11 @@ class Trees(Family[Counts]):
         unchanged *= n_rows / np.maximum(unchanged.sum(axis=0), TINY)
         alpha = self.alpha * np.maximum(n_rows / np.maximum(n_tuned, self.alpha), 1)
         news = np.where(n_tuned > 0, (counts + alpha) / (unchanged + alpha), 1.0)
-        return np.log(boost) + self.responsiveness / len(self.groups) * np.log(news)
+        return np.log(boost) + np.log(news) / len(self.groups)
 
     def check(self) -> None:
         super().check()
-        check_amounts(self.alpha, self.responsiveness)
+        check_amounts(self.alpha)
         for axis, has_blank, _ in zip(self.axes, self.has_blank, self.features, strict=True):
             Levels(axis, has_blank).check(MOST_FINE_EDGES)
         partition = self.partition

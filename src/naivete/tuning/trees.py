@@ -34,7 +34,7 @@ _STEP = 0.8  # Every tree's weight, which is boosting's learning rate.
 _COST_OF_TREE = 6e-5  # The log-loss that a tree must save on each row, to be worth its time.
 _LEAST_NATS = 2.0  # What all the trees must save on the held-out rows, to be more than luck.
 # Growing stops after as many trees that set no record as came before it, within these bounds.
-_LEAST_PATIENCE, _MOST_PATIENCE = 2, 20
+_LEAST_PATIENCE, _MOST_PATIENCE = 4, 20
 _LEAST_PROBABILITY = 1e-12  # Keeps a row that the model is sure of, and wrong about, finite.
 
 
