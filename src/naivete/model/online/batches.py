@@ -10,18 +10,25 @@ from naivete.data.table import Table
 from naivete.errors import InputError, warn
 from naivete.model.online.learner import Learner
 
-# A step may add so much to the rows, or the weights would suit counts much thinner than today's.
+# A step adds at most this share to the rows. It is scored by the counts from before it, so a longer
+# one would tune the weights for counts much smaller than those that they are then used with.
 _STEP_GROWTH = 0.25
 # Where rows fade, the weights suit predicting as far ahead as a step is long. A whole file is then
 # learned for a model that looks this far ahead, and not for one that repeats the latest label.
 _LONGEST_FADING_STEP = 1000
-_MOST_SCORED = 500  # Rows of a step. More would cost time, and hardly move the weights.
-_SORTED_RUN = 20  # Rows of each class together, which seldom happens by chance.
+# Only this many rows of a step teach the weights. More would cost time, and hardly move them.
+_MOST_SCORED = 500
+# Rows look sorted if each class comes in one run of at least this many, which is rare by chance.
+_SORTED_RUN = 20
 _CELLS_AT_ONCE = 2**21  # 16 MB of values or estimates.
 
 
 def learn_batch(learner: Learner, table: Table, labels: Labels, tunes: bool = True) -> None:
-    """`table` is bound, and `labels` have the learner's classes. A bad cell may stop it halfway."""
+    """Count the labelled rows, and with `tunes` learn the weights from them too.
+
+    `table` must be bound, and `labels` must have the learner's classes. A bad cell may stop the
+    learning halfway.
+    """
     rows = np.flatnonzero(labels.codes >= 0)
     random = np.random.default_rng(learner.clock.n_rows)
     if tunes and not learner.clock.fades:  # Their order means nothing, and may be by class.
@@ -62,7 +69,8 @@ def _steps(learner: Learner, rows: ndarray) -> Iterator[ndarray]:
 def _learn_weights(learner: Learner, table: Table, labels: Labels, step: ndarray) -> None:
     if not learner.clock.n_rows:
         return
-    scored = step[:: -(-len(step) // _MOST_SCORED)]
+    stride = -(-len(step) // _MOST_SCORED)  # Rounded up.
+    scored = step[::stride]
     for part in _in_parts(scored, learner.n_estimates * len(learner.classes)):
         estimates = learner.score(table.take(part)).estimates
         learner.weights.learn(estimates, labels.take(part), learner.clock)

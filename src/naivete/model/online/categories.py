@@ -24,7 +24,7 @@ from naivete.statistics.base import NeverLearned, checked, exceeds, remainder, s
 from naivete.statistics.counts import CategoryCounts
 
 _UNSEEN = 0  # The place of a cell that stays empty.
-_FADED_SHARE = 1 / 8  # Of the cells, at which it is worth building the table afresh.
+_FADED_SHARE = 1 / 8  # Once this share of the cells has faded, the table is built afresh.
 
 
 class _Places(dict[Any, int]):
@@ -44,7 +44,7 @@ class _Places(dict[Any, int]):
         return _UNSEEN
 
     def find(self, value: Any) -> int:
-        """By the rule of `data.categories`."""
+        """Return a value's place, matching other spellings by the rule of `data.categories`."""
         if place := self.get(value):
             return place
         match = match_spelling(value, self.by_spelling)
@@ -60,9 +60,11 @@ class CategoryTables(Part):
         self._fill([([None], blank)] * len(features))
 
     def _fill(self, tables: Sequence[tuple[Sequence[Any], ndarray]]) -> None:
-        """From each column's values and their cells."""
+        """Replace the contents with `tables`, which holds each column's values and their cells."""
         self.places, self.n_cells = [_Places() for _ in tables], _UNSEEN + 1
-        self.cells = np.concatenate([0 * tables[0][1][:1], *(cells for _, cells in tables)])
+        by_column = [cells for _, cells in tables]
+        unseen_cell = 0 * by_column[0][:1]
+        self.cells = np.concatenate([unseen_cell, *by_column])
         for places, (values, _) in zip(self.places, tables):
             for value in values:
                 self.n_cells = places.add(value, self.n_cells) + 1
@@ -84,10 +86,11 @@ class CategoryTables(Part):
         return places if np.count_nonzero(places) == places.size else None
 
     def check(self, table: Table) -> None:
-        n_unseen = (table.slots(self.features, self._as_spelled) == _UNSEEN).any(axis=1) * [
-            len(table.coded(feature).values) for feature in self.features
-        ]
-        sizes = n_unseen + list(map(len, self.places))
+        """Refuse rows that could make a table too large."""
+        has_unseen = (table.slots(self.features, self._as_spelled) == _UNSEEN).any(axis=1)
+        n_values = [len(table.coded(feature).values) for feature in self.features]
+        # If any of a column's values is new, allow for all of them being new.
+        sizes = has_unseen * n_values + list(map(len, self.places))
         check_table_size(table, self.features, sizes * self.clock.class_totals.size)
 
     def estimate(self, table: Table, read: ndarray | None, first: int, estimates: ndarray) -> None:
@@ -96,7 +99,7 @@ class CategoryTables(Part):
         kernels.estimate_categories(read, self.cells, self.clock.scales, first, estimates)
 
     def count(self, table: Table, read: ndarray | None, labels: Labels, amounts: ndarray) -> None:
-        """A value is counted as it is spelled."""
+        """Count each value as it is spelled, giving it a new cell if it has none."""
         if read is None:
             read = table.slots(self.features, [partial(self._cell_for, own) for own in self.places])
         kernels.count_categories(read, labels.codes, amounts, self.cells)
@@ -113,11 +116,12 @@ class CategoryTables(Part):
         divide_by_units(self.cells, self.clock.units)
         least = FADED * self.clock.mean_weight
         n_faded = np.count_nonzero(self.cells[: self.n_cells, 0].sum(axis=1) < least)
-        if n_faded - len(self.features) - 1 > _FADED_SHARE * self.n_cells:  # Blanks always stay.
+        n_permanent = len(self.features) + 1  # Each column's blank cell, and the unseen one.
+        if n_faded - n_permanent > _FADED_SHARE * self.n_cells:
             self._keep(least)
 
     def _keep(self, least: float) -> None:
-        """Only the categories whose count is more than that."""
+        """Keep only the blanks, and the categories whose count is more than `least`."""
         tables = []
         for values, cells in self._tables():
             kept = np.flatnonzero(np.r_[True, cells[1:, 0].sum(axis=1) > least])
@@ -176,7 +180,7 @@ class CategoryTables(Part):
         self._fill(data)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """`_as_spelled` must not stay bound to this one's places."""
+        """Fill a new part, since a copied `_as_spelled` would stay bound to this one's places."""
         twin = type(self)(self.schema, self.features, copy.deepcopy(self.clock, memo))
         twin._fill(self._tables())
         return twin

@@ -17,14 +17,21 @@ _FADED_CLASS = 0.1
 
 
 class Clock:
-    """`kernels.online` describes the units. The first half-life is the longest, and may be inf.
+    """The number of rows so far, and the class totals at each half-life.
+
+    `kernels.online` describes the units. The first half-life is the longest, and may be infinite.
 
     Attributes
     ----------
+    m : float
+        The weight of the imaginary rows that smooth a lift, as in the m-estimate.
     prior, log_prior : ndarray of shape (n_classes,)
+        The class rates at the longest half-life.
     scales : ndarray of shape (n_half_lives, n_classes)
+        1 / (m x the class's rate x the unit), by which the kernels multiply a count.
     recent : ndarray of shape (n_half_lives - 1, n_classes)
-        The estimates that are the same for every row: each class's recent rate over its prior.
+        The estimates that are the same for every row: the log of each class's recent rate over
+        its prior.
     """
 
     def __init__(self, half_lives: tuple[float, ...], alpha: float) -> None:
@@ -36,7 +43,7 @@ class Clock:
         self.set_class_totals(np.zeros((len(half_lives), 0)))
 
     def set_class_totals(self, class_totals: ndarray) -> None:
-        """Half-lives x classes, in the present units."""
+        """Replace the totals, which are half-lives x classes and in the present units."""
         self.class_totals, self.scales = class_totals, np.empty_like(class_totals)
         self.prior, self.recent = np.empty_like(class_totals[0]), np.empty_like(class_totals[1:])
         self.log_prior = np.empty_like(self.prior)
@@ -66,28 +73,33 @@ class Clock:
         return self.class_totals[0] / self.units[0]
 
     def advance(self, labels: Labels) -> ndarray:
-        """By those rows, which must all have a class. Returns their amounts."""
+        """Move on by those rows, which must all have a class.
+
+        Returns their amounts, as rows x half-lives: each row's weight times the unit at its time.
+        """
         _, classes, sample_weight, _ = labels
         amounts = np.empty((len(classes), len(self.units)))
         count_in_time(classes, sample_weight, self._growth, self.units, self.class_totals, amounts)
         self.n_rows += len(classes)
-        if (
-            weight := float(sample_weight.mean()) if len(sample_weight) else 1.0
-        ) != self.mean_weight:
+        weight = float(sample_weight.mean()) if len(sample_weight) else 1.0
+        if weight != self.mean_weight:
             share = self._share_of_latest(len(classes))
             self.mean_weight = (1 - share) * self.mean_weight + share * weight
         self._set_rates()
         return amounts
 
     def _share_of_latest(self, n_rows: int) -> float:
-        """Of all rows, as they count now."""
+        """Return the share that the latest `n_rows` have of all the rows, after fading."""
         if not self.fades:
             return n_rows / self.n_rows
         rate = math.log(2) / self.half_lives[0]
         return math.expm1(-rate * n_rows) / math.expm1(-rate * self.n_rows)
 
     def reset_units(self) -> None:
-        """To 1, before they overflow. All other counts must be divided by them first."""
+        """Set the units back to 1, before they overflow.
+
+        All other counts must be divided by them first.
+        """
         totals = self.class_totals / self.units[:, None]
         # However far a class fades, it is not forgotten.
         least = np.where(self.class_totals > 0, 1e-100 * self.mean_weight, 0.0)

@@ -1,6 +1,6 @@
 """Texts, and the kinds that the user declared. Each keeps its own statistics at each half-life."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -34,7 +34,7 @@ class FamilyPart(Part):
         self._n_each = len(family.estimates)
 
     def estimates(self) -> Sequence[Estimate]:
-        """A density has no form with a negative weight."""
+        """No weight may go below 0, since a density term cannot express a negative one."""
         by_estimate = [
             self._by_half_life(features[0], self.family.name, 1.0)
             for features in self.family.estimates
@@ -55,12 +55,11 @@ class FamilyPart(Part):
         n_classes = estimates.shape[2]
         for h, statistics in enumerate(self.statistics):
             term = self.family.term(statistics, self._class_count(h))
-            is_one = self._n_each == 1
-            found = (
-                [term.scores(table, n_classes)]
-                if is_one
-                else term.scores_by_member(table, n_classes)
-            )
+            found: Iterable[ndarray]
+            if self._n_each == 1:
+                found = [term.scores(table, n_classes)]
+            else:
+                found = term.scores_by_member(table, n_classes)
             for at, scores in enumerate(found, first + h * self._n_each):
                 estimates[:, at] = scores
 
@@ -69,10 +68,8 @@ class FamilyPart(Part):
 
     def count(self, table: Table, read: Any, labels: Labels, amounts: ndarray) -> None:
         for h, fading in enumerate(self.fadings):
-            increment, statistics = (
-                self._increment(table, read, fading.aged(labels)),
-                self.statistics[h],
-            )
+            increment = self._increment(table, read, fading.aged(labels))
+            statistics = self.statistics[h]
             if self.clock.fades:
                 statistics.scale(fading.factor(table.n_rows))
             statistics = increment.add_to(statistics)
@@ -81,7 +78,7 @@ class FamilyPart(Part):
             self.statistics[h] = statistics
 
     def reset_units(self) -> None:
-        """These statistics fade as they are counted."""
+        """Do nothing: these statistics have no units, since they are scaled down as rows come."""
 
     def select_classes(self, classes: tuple[Any, ...], sources: ndarray) -> None:
         self.statistics = [own.select_classes(sources) for own in self.statistics]
@@ -100,12 +97,13 @@ class FamilyPart(Part):
         self.statistics = [mine.subtract(theirs)]
 
     def weighted(self, weights: ndarray) -> Sequence[Weighted]:
-        return [
-            Weighted(replace(self.family, weights=own.copy()), statistics, np.full(len(own), not h))
-            for h, (own, statistics) in enumerate(
-                zip(weights.reshape(-1, self._n_each), self.statistics)
-            )
-        ]
+        by_half_life = weights.reshape(-1, self._n_each)
+        found = []
+        for h, (tuned, statistics) in enumerate(zip(by_half_life, self.statistics)):
+            family = replace(self.family, weights=tuned.copy())
+            solo_weights = np.full(len(tuned), h == 0)  # Only the longest half-life has them.
+            found.append(Weighted(family, statistics, solo_weights))
+        return found
 
     def to_data(self) -> Any:
         both = zip(self.fadings, self.statistics)
@@ -134,10 +132,10 @@ class TextPart(FamilyPart):
         return self.family.reading.tokens(table.texts(self.features[0]))
 
     def check(self, table: Table) -> None:
-        """Any cell is a text."""
+        """Do nothing, since any cell can be read as a text."""
 
     def _smoothed(self) -> Text:
-        """For rows of the mean weight."""
+        """Return the family, with its smoothing scaled to the mean weight of a row."""
         mean_weight = self.clock.mean_weight
         return self.family if mean_weight == 1 else self.family.grown(mean_weight)
 

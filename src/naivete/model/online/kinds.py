@@ -24,30 +24,38 @@ from naivete.model.online.learner import Learner
 from naivete.model.online.numbers import Numbers
 from naivete.statistics.words import LabelledTexts
 
-_LONGEST_INTERVAL = 4096  # Rows between looks, which come as the rows double until then.
+# The kinds are reviewed each time the rows double, and at least once in this many rows.
+_LONGEST_INTERVAL = 4096
 
 
 def is_due(rows_before: int, rows_after: int) -> bool:
+    """Whether a review falls between those two numbers of rows."""
     interval = min(1 << rows_before.bit_length(), _LONGEST_INTERVAL)
     return rows_before // interval != rows_after // interval
 
 
 def reviewed(learner: Learner, declared: Collection[Name]) -> Learner:
-    """With the kinds that a batch of its categories would have been given."""
+    """Return the learner, with the kinds that a batch of its categories would have been given."""
     kinds = {}
     for name, (values, cells) in _categories(learner).items():
         n_rows = cells[1:, 0].sum(axis=1) / learner.clock.units[0] / learner.clock.mean_weight
         if name in declared or not n_rows.any():
             continue
-        times = np.ceil(n_rows * min(1.0, DECIDING_ROWS / n_rows.sum()) - 1e-9).astype(int)
-        cells_seen = [value for value, n in zip(values[1:], times.tolist()) for _ in range(n)]
+        # Rebuild a column of about DECIDING_ROWS cells at most, with each value in proportion.
+        # The 1e-9 keeps a whole count with a rounding error from being rounded up.
+        share = min(1.0, DECIDING_ROWS / n_rows.sum())
+        repeats = np.ceil(n_rows * share - 1e-9).astype(int)
+        cells_seen = [value for value, n in zip(values[1:], repeats.tolist()) for _ in range(n)]
         kind, _ = infer_kind(ColumnTable([ListColumn(cells_seen)], len(cells_seen), [name]), 0)
         kinds[name] = TUNED_KINDS.get(kind, kind)
     return with_kinds(learner, kinds)
 
 
 def with_kinds(learner: Learner, kinds: Mapping[Name, str]) -> Learner:
-    """For those columns of categories that can take the kind. It may share the learner's memory."""
+    """Return a learner whose columns of categories have those kinds, where they can take them.
+
+    It may share the given learner's memory.
+    """
     tables = {
         name: table
         for name, table in _categories(learner).items()
@@ -65,15 +73,16 @@ def with_kinds(learner: Learner, kinds: Mapping[Name, str]) -> Learner:
         for j, feature in enumerate(part.features):
             if (table := tables.get(learner.schema.identity(feature)[0])) is None:
                 continue
+            values, cells = table
             if isinstance(part, Numbers):
-                part.count_anew(j, _numbers(table[0]), table[1])
+                part.count_anew(j, _numbers(values), cells)
             elif isinstance(part, TextPart):
-                _count_texts(learner, part, *table)
+                _count_texts(learner, part, values, cells)
     return learner
 
 
 def _categories(learner: Learner) -> dict[Name, tuple[list[Any], ndarray]]:
-    """By column: as `CategoryTables.table`."""
+    """Return each categorical column's values and cells, by the column's name."""
     columns = learner.schema.columns
     return {
         columns[feature]: part.table(j)
@@ -85,11 +94,11 @@ def _categories(learner: Learner) -> dict[Name, tuple[list[Any], ndarray]]:
 
 
 def _numbers(values: list[Any]) -> Any:
-    """None unless every value is a number or a blank."""
+    """Return the values as an array, or None unless every one is a number or the blank."""
     numbers = [np.nan, *map(as_number, values[1:])]
-    return (
-        None if None in numbers or (abs(np.array(numbers)) > LARGEST).any() else np.array(numbers)
-    )
+    if None in numbers or (abs(np.array(numbers)) > LARGEST).any():
+        return None
+    return np.array(numbers)
 
 
 def _count_texts(learner: Learner, part: TextPart, values: list[Any], cells: ndarray) -> None:

@@ -53,7 +53,7 @@ class Learned(Family[Counts]):
 
 
 def with_learned_evidence(lifts: Family[Any], statistics: Counts, evidence: ndarray) -> Weighted:
+    """Make a family that scores whole rows by `evidence`, and lone columns by their log lifts."""
     weights = np.tile([0.0, 1.0], len(lifts.features))
-    return Weighted(
-        Learned(lifts.features, lifts, evidence, weights=weights), statistics, 1 - weights
-    )
+    family = Learned(lifts.features, lifts, evidence, weights=weights)
+    return Weighted(family, statistics, solo_weights=1 - weights)

@@ -38,12 +38,16 @@ class Scored(NamedTuple):
     """Rows that have been read and checked, with their estimates at one moment."""
 
     table: Table
-    read: list[Any]  # By part.
+    read: list[Any]  # What each part's `read` returned.
     estimates: ndarray  # Rows x estimates x classes.
 
 
 class Learner:
-    """The estimates are the clock's recent class rates, and then those of each part in turn."""
+    """The counts and the weights of an online model.
+
+    The estimates are numbered with the clock's recent class rates first, and then those of each
+    part in turn. `firsts` holds the number of each part's first estimate.
+    """
 
     def __init__(
         self, schema: Schema, smoothing: Smoothing, clock: Clock, classes: tuple[Any, ...]
@@ -77,7 +81,7 @@ class Learner:
                     yield FamilyPart(schema, at_weight_one(family), clock)
 
     def blank(self) -> Self:
-        """With the same weights, and no rows."""
+        """Return a learner with the same weights, and no rows."""
         blank = self.empty(self.schema, self.smoothing, self.clock.half_lives)
         blank.weights = copy.deepcopy(self.weights)
         return blank
@@ -88,6 +92,7 @@ class Learner:
     # Rows.
 
     def score(self, table: Table) -> Scored:
+        """Read and check the rows, and work out every estimate for them."""
         estimates = np.empty((table.n_rows, self.n_estimates, len(self.classes)))
         if len(recent := self.clock.recent):
             estimates[:, : len(recent)] = recent
@@ -98,7 +103,7 @@ class Learner:
         return Scored(table, read, estimates)
 
     def evidence(self, scored: Scored) -> ndarray:
-        """Rows x classes."""
+        """Return the weighted sum of the estimates, as rows x classes."""
         scores = np.empty((scored.table.n_rows, len(self.classes)))
         weighted_sum(scored.estimates, self.weights.array, len(self.clock.recent), scores)
         return scores
@@ -108,18 +113,24 @@ class Learner:
             part.check(table)
 
     def count(self, table: Table, labels: Labels, read: list[Any] | None = None) -> None:
-        """Rows that all have a class, and that `check` or `score` has passed."""
+        """Add rows that all have a class, and that `check` or `score` has passed.
+
+        `read` is that of their `Scored`, and saves reading them again. Where rows fade, the table
+        is split at each point where the units are due to be reset.
+        """
         clock = self.clock
-        room = ROWS_BETWEEN_RESETS - clock.n_rows % ROWS_BETWEEN_RESETS
-        if clock.fades and table.n_rows > room:
-            for start in range(room - ROWS_BETWEEN_RESETS, table.n_rows, ROWS_BETWEEN_RESETS):
+        until_reset = ROWS_BETWEEN_RESETS - clock.n_rows % ROWS_BETWEEN_RESETS
+        if clock.fades and table.n_rows > until_reset:
+            last_reset = until_reset - ROWS_BETWEEN_RESETS  # As a row of this table, so at most 0.
+            for start in range(last_reset, table.n_rows, ROWS_BETWEEN_RESETS):
                 rows = slice(max(start, 0), start + ROWS_BETWEEN_RESETS)
                 self.count(table.slice(rows.start, rows.stop), labels.take(rows))
             return
         amounts = clock.advance(labels)
-        for part, own in zip(self.parts, read or [part.read(table) for part in self.parts]):
-            part.count(table, own, labels, amounts)
-        if clock.fades and table.n_rows == room:
+        read = read or [part.read(table) for part in self.parts]
+        for part, read_by_part in zip(self.parts, read):
+            part.count(table, read_by_part, labels, amounts)
+        if clock.fades and table.n_rows == until_reset:
             for part in self.parts:
                 part.reset_units()
             clock.reset_units()
@@ -137,7 +148,10 @@ class Learner:
             part.select_classes(classes, sources)
 
     def under(self, schema: Schema) -> Self:
-        """With a schema of the same columns or more. It may share this learner's memory."""
+        """Return a learner for a schema of the same columns or more.
+
+        It may share this learner's memory.
+        """
         if schema is self.schema:
             return self
         wider = type(self)(schema, self.smoothing, self.clock, self.classes)
@@ -150,7 +164,7 @@ class Learner:
         wider.weights.take_over(self.weights)
         return wider
 
-    # Other learners, of the same schema and classes. None of them fades.
+    # Merging and forgetting. Both learners have the same schema and classes, and neither fades.
 
     def add(self, other: Self) -> None:
         clock, theirs = self.clock, other.clock
@@ -161,7 +175,10 @@ class Learner:
         self.weights.move_toward(other.weights, theirs.n_rows / max(clock.n_rows, 1))
 
     def subtract(self, other: Self) -> None:
-        """It may fail halfway, so do it to a copy. The weights stay, and emptied classes go."""
+        """Take out the other's counts. The weights stay, and emptied classes are dropped.
+
+        This may fail halfway, so call it on a copy.
+        """
         clock, theirs = self.clock, other.clock
         if (is_short := exceeds(theirs.class_count, clock.class_count)).any():
             labels = [label for label, short in zip(self.classes, is_short) if short]
@@ -204,13 +221,17 @@ class Learner:
 
 
 def _identity_of(part: Part) -> Any:
-    """Each text has a part of its own, and each other family has one for all its columns."""
+    """Return a key that matches a part with its successor under a wider schema.
+
+    Each text has a part of its own, and each other family has one for all its columns.
+    """
     if isinstance(part, TextPart):
         return part.schema.identity(part.features[0])
     return part.family.name if isinstance(part, FamilyPart) else type(part)
 
 
 def _without_features(part: Part) -> Part:
+    """Return a stand-in for a new part's predecessor, from which every column is missing."""
     empty = copy.copy(part)
     empty.features = ()
     return empty

@@ -45,16 +45,22 @@ class _Answered(NamedTuple):
 
 
 class OnlineModel(Model):
-    """Single rows go straight to the learner. All else reads a snapshot, made when it is needed."""
+    """A model that tunes its weights as it learns.
+
+    Single rows go straight to the learner. Everything else reads a snapshot of the learner, which
+    is made when it is first needed after a change.
+    """
 
     def __init__(self, learner: Learner, settings: Settings, origin: Origin) -> None:
         self.learner, self.settings, self.origin = learner, settings, origin
         self.lock, self._learning = SharedLock(), threading.Lock()
-        # A snapshot may be made with or without the shared lock, which cannot be taken twice.
+        # This lock keeps the learner still while a snapshot is made. The shared lock cannot do
+        # that, since the caller may already hold it, and it cannot be taken twice.
         self._changing = threading.Lock()
         self._changed()
 
     def _changed(self) -> None:
+        """Drop everything that was derived from the learner's earlier state."""
         self._scorers = {}
         self._snapshot: tuple[Plan, Tally] | None = None
         self._answered: _Answered | None = None
@@ -116,30 +122,42 @@ class OnlineModel(Model):
             batches = iter(batches)
             first, second = next(batches), next(batches, None)
             if second is None and first[0].n_rows <= _SMALL_BATCH:
-                table, labels = first
-                schema = self._widened_schema(self.schema, table) if table.n_rows else self.schema
-                classes = self._classes_with(self.classes, classes + labels.occupied().classes)
-                learner = self.learner.under(schema)
-                if table.n_rows:
-                    learner.check(schema.bind(table))
-                with self.lock.alone(), self._changing:
-                    n_rows = learner.clock.n_rows
-                    self.learner = self._reviewed(self.taught(learner, first, classes), n_rows)
-                    self._changed()
-                return labels.unlabelled
-            unlabelled = 0
-            learner = self.learner.copy()
-            for batch in chain([first], [second] if second else [], batches):
-                n_rows = learner.clock.n_rows
-                learner = self._reviewed(self.taught(learner, batch, classes), n_rows)
-                unlabelled += batch[1].unlabelled
-            self._adopt(learner)
-            return unlabelled
+                return self._learn_in_place(first, classes)
+            return self._learn_on_copy(chain([first], [second] if second else [], batches), classes)
+
+    def _learn_in_place(self, batch: Batch, classes: tuple[Any, ...]) -> int:
+        """Check the whole batch, and only then let it change the learner."""
+        table, labels = batch
+        schema = self._widened_schema(self.schema, table) if table.n_rows else self.schema
+        classes = self._classes_with(self.classes, classes + labels.occupied().classes)
+        learner = self.learner.under(schema)
+        if table.n_rows:
+            learner.check(schema.bind(table))
+        with self.lock.alone(), self._changing:
+            rows_before = learner.clock.n_rows
+            self.learner = self._reviewed(self.taught(learner, batch, classes), rows_before)
+            self._changed()
+        return labels.unlabelled
+
+    def _learn_on_copy(self, batches: Iterable[Batch], classes: tuple[Any, ...]) -> int:
+        """Teach a copy of the learner, which takes its place once every batch has succeeded."""
+        unlabelled = 0
+        learner = self.learner.copy()
+        for table, labels in batches:
+            rows_before = learner.clock.n_rows
+            learner = self._reviewed(self.taught(learner, (table, labels), classes), rows_before)
+            unlabelled += labels.unlabelled
+        self._adopt(learner)
+        return unlabelled
 
     def taught(
         self, learner: Learner, batch: Batch, classes: tuple[Any, ...], tunes: bool = True
     ) -> Learner:
-        """It changes the learner, and may give another in its place."""
+        """Teach `learner` a batch, and return the learner to use from now on.
+
+        The given learner is changed. A new one is returned if the batch widens the schema. Without
+        `tunes`, the rows are counted but the weights are left alone.
+        """
         table, labels = batch
         classes = joined_classes(classes, labels.occupied().classes)
         learner.select_classes(self._classes_with(learner.classes, classes))
@@ -149,6 +167,7 @@ class OnlineModel(Model):
         return learner
 
     def _reviewed(self, learner: Learner, rows_before: int) -> Learner:
+        """Return the learner, with its undeclared kinds inferred again if a review is due."""
         declared = self.settings.columns
         if not kinds.is_due(rows_before, learner.clock.n_rows) or isinstance(declared, str):
             return learner
@@ -157,6 +176,7 @@ class OnlineModel(Model):
         return kinds.reviewed(learner, [columns[at] for at in places if at is not None])
 
     def _classes_with(self, classes: tuple[Any, ...], more: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Join the classes, and check that the priors, costs and cut-off suit any new ones."""
         if (joined := joined_classes(classes, more)) != classes:
             self.check_decisions(joined, np.ones(len(joined)), closed=False)
         return joined
@@ -179,9 +199,8 @@ class OnlineModel(Model):
                 learner = learner.under(schema)
             if not isinstance(label, Hashable) or label not in classes:
                 classes = self._classes_with(classes, as_classes(as_labels([label], 1).classes))
-            table, read, estimates = self._scored(
-                learner, read_row(schema, row, self.origin.passed_over)
-            )
+            cells = read_row(schema, row, self.origin.passed_over)
+            table, read, estimates = self._scored(learner, cells)
             labels = Labels(classes, np.array([classes.index(label)], np.int32), sample_weight)
             with self.lock.alone(), self._changing:
                 if classes is learner.classes:
@@ -194,6 +213,7 @@ class OnlineModel(Model):
                 self._changed()
 
     def _scored(self, learner: Learner, row: Row) -> Scored:
+        """Score one row, or reuse its estimates if it is the row that was just answered."""
         answered = self._answered if learner is self.learner else None
         if answered is not None and all(map(operator.is_, answered.cells, row.cells)):
             return answered.scored
@@ -204,11 +224,12 @@ class OnlineModel(Model):
         return learner.score(table)
 
     def forget(self, part: Learner) -> None:
-        """The weights stay as they are."""
+        """Take out the rows that `part` counted. The weights stay as they are."""
         with self._learning:
             self._adopt(self.without(part))
 
     def without(self, part: Learner) -> Learner:
+        """Return a copy of the learner without the rows that `part` counted."""
         if part.schema.kinds != self.schema.kinds:
             raise never_learned("they fill a column that the model has not learned")
         if joined_classes(self.classes, part.classes) != self.classes:
@@ -258,17 +279,22 @@ class OnlineModel(Model):
         return super().label_of_one(row)
 
     def _probabilities(self, given: Any) -> ndarray | None:
-        """None for a question, which needs other weights."""
+        """Return one row's probabilities, as 1 x classes, straight from the learner.
+
+        The result is None if the row leaves out a column that is usually filled. Such a question
+        needs other weights, which only the snapshot has.
+        """
         learner = self.learner
         row = read_row(learner.schema, given, self.origin.passed_over)
-        if row.asked is not None and not (row.asked | optional_columns(learner)).issuperset(
-            learner.schema.used
-        ):
-            return None
+        if row.asked is not None:
+            named_or_optional = row.asked | optional_columns(learner)
+            if not named_or_optional.issuperset(learner.schema.used):
+                return None
         scored = self._scored(learner, row)
         self._answered, scores = _Answered(row.cells, scored), learner.evidence(scored)
-        is_usual = self.settings.priors is None
-        softmax(scores, learner.clock.log_prior if is_usual else logged(self.prior()), False)
+        has_given_priors = self.settings.priors is not None
+        log_prior = logged(self.prior()) if has_given_priors else learner.clock.log_prior
+        softmax(scores, log_prior, False)
         return scores
 
     def to_data(self) -> dict[str, Any]:
@@ -279,5 +305,5 @@ class OnlineModel(Model):
 def _unpickled(
     schema: Schema, smoothing: Any, data: dict[str, Any], settings: Settings, origin: Origin
 ) -> OnlineModel:
-    """The arrays of a pickle may be mapped read-only."""
+    """Rebuild a model from a copy of `data`, since a pickle's arrays may be mapped read-only."""
     return OnlineModel(Learner.from_data(schema, smoothing, copy.deepcopy(data)), settings, origin)

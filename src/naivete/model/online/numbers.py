@@ -29,20 +29,22 @@ from naivete.model.fading import FADED
 from naivete.model.online.clock import Clock
 from naivete.model.online.learned import with_learned_evidence
 from naivete.model.online.part import FAST_VARIANCE, Estimate, Part, Weighted, divide_by_units
-from naivete.model.online.sketch import MOST_BUCKETS, Sketch
+from naivete.model.online.sketch import MAGNITUDE_BITS, MOST_BUCKETS, Sketch
 from naivete.partitions.edges import check_edges, edges_between, even_cuts
 from naivete.statistics.base import NeverLearned, checked, exceeds, remainder, selected
 
-# A column is cut afresh once it has half as many values again. Where rows fade, the values may
-# wander, so it is also cut after a quarter of the half-life, but not so often that it shows in
-# time.
-_GROWTH_BETWEEN_CUTS, _CUTS_A_HALF_LIFE, _FEWEST_ROWS_BETWEEN_CUTS = 0.5, 4, 100
+# A column's bins are cut afresh once it has half as many values again.
+_GROWTH_BETWEEN_CUTS = 0.5
+# Where rows fade, the values may wander, so the bins are also cut several times in each half-life.
+# The second limit keeps the cost of those cuts small.
+_CUTS_A_HALF_LIFE = 4
+_FEWEST_ROWS_BETWEEN_CUTS = 100
 _LARGEST_SCORE = 3.0  # Standard scores are clipped, so that a long tail does not decide the trend.
 _ROWS_FOR_A_RANGE = 200  # Fewer values say little of the range that is normal.
 
 
 class _Columns(NamedTuple):
-    """As `kernels.online` takes them. Each has the columns on its first axis."""
+    """The arrays that `kernels.online` works on. Each has the columns on its first axis."""
 
     bins: ndarray
     state: ndarray
@@ -52,7 +54,11 @@ class _Columns(NamedTuple):
 
 
 class Numbers(Part):
-    """When the bins move, the cells of the shorter half-lives stay, and soon fade."""
+    """All the columns of numbers that get bins. Below, `j` is a column's place among them.
+
+    When the bins move, the cells of the longest half-life are filled again from the sketch. Those
+    of the shorter half-lives are left as they are, since they soon fade.
+    """
 
     def __init__(self, schema: Schema, features: Positions, clock: Clock) -> None:
         super().__init__(schema, features, clock)
@@ -96,10 +102,12 @@ class Numbers(Part):
         self._count(read, labels.codes, amounts)
 
     def _count(self, values: ndarray, classes: ndarray, amounts: ndarray) -> None:
-        last = -1
-        while (
-            last := kernels.count_numbers(values, classes, amounts, *self.columns, last + 1)
-        ) != kernels.DONE:
+        """Count the values. The kernel stops whenever a column's sketch is full or a cut is due."""
+        last = -1  # The place of the last value counted, among the flattened values.
+        while True:
+            last = kernels.count_numbers(values, classes, amounts, *self.columns, last + 1)
+            if last == kernels.DONE:
+                return
             j = last % len(self.features)
             sketch = self._sketch(j).within_limit()
             if self.columns.state[j, COUNTDOWN] <= 0:
@@ -130,15 +138,19 @@ class Numbers(Part):
     def _cut(self, j: int, sketch: Sketch) -> None:
         """Give a column that sketch, bins of about equal counts, and the cells that follow."""
         (bins, state, cells, _, _), clock = self.columns, self.clock
-        sizes, countdown = sketch.counts.sum(axis=1), _GROWTH_BETWEEN_CUTS * state[j, N_VALUES]
+        sizes = sketch.counts.sum(axis=1)
+        countdown = _GROWTH_BETWEEN_CUTS * state[j, N_VALUES]
         if clock.fades:
-            is_kept = sizes >= min(FADED * clock.mean_weight * clock.units[0], sizes.max())
+            faded_size = FADED * clock.mean_weight * clock.units[0]
+            is_kept = sizes >= min(faded_size, sizes.max())  # The largest bucket always stays.
             sketch, sizes = sketch.where(is_kept), sizes[is_kept]
             longest = max(clock.half_lives[0] / _CUTS_A_HALF_LIFE, _FEWEST_ROWS_BETWEEN_CUTS)
             countdown = min(countdown, longest)
         self._set_sketch(j, sketch)
-        is_long = len(sizes) > MOST_BINS
-        cuts = even_cuts(sizes, MOST_BINS) if is_long else np.arange(max(len(sizes) - 1, 0))
+        if len(sizes) > MOST_BINS:
+            cuts = even_cuts(sizes, MOST_BINS)
+        else:  # Each bucket is a bin of its own.
+            cuts = np.arange(max(len(sizes) - 1, 0))
         state[j, N_BINS], state[j, COUNTDOWN] = len(cuts) + 1, 1 + countdown
         by_bin = sketch.counts
         if len(sizes):
@@ -184,7 +196,7 @@ class Numbers(Part):
 
     @property
     def _blanks(self) -> ndarray:
-        """Columns x classes."""
+        """A view of the blanks' counts at the longest half-life, as columns x classes."""
         return self.columns.cells[:, BLANK_CELL, 0]
 
     def blank_counts(self) -> ndarray:
@@ -194,27 +206,34 @@ class Numbers(Part):
         return self.columns.bins[j, EDGES, : self.columns.state[j, N_BINS] - 1].copy()
 
     def weighted(self, weights: ndarray) -> Sequence[Weighted]:
+        """Build a histogram of the present bins, whose evidence is found by scoring each slot."""
         width, clock = len(self.features), self.clock
-        edges, sketches = list(map(self._edges, range(width))), map(self._sketch, range(width))
+        n_classes = len(clock.prior)
+        edges = [self._edges(j) for j in range(width)]
         n_slots = FIRST_SLOT + 1 + max(map(len, edges))
-        counts, extents = np.zeros((width, n_slots, len(clock.prior))), []
-        values = np.full((n_slots, width), np.nan)  # One from each slot.
-        for j, (own, sketch) in enumerate(zip(edges, sketches)):
+        counts, extents = np.zeros((width, n_slots, n_classes)), []
+        values = np.full((n_slots, width), np.nan)  # One from each slot: a bin's is its lower edge.
+        for j, column_edges in enumerate(edges):
+            sketch = self._sketch(j)
             lows, highs = sketch.bounds()
-            bins = own.searchsorted((lows + highs) / 2, "right")
+            bins = column_edges.searchsorted((lows + highs) / 2, "right")
             np.add.at(counts[j], FIRST_SLOT + bins, sketch.counts)
-            values[FIRST_SLOT : FIRST_SLOT + 1 + len(own), j] = np.r_[-LARGEST, own]
-            extents.append(_extents(own, bins, lows, highs))
+            lower_edges = np.r_[-LARGEST, column_edges]
+            values[FIRST_SLOT : FIRST_SLOT + len(lower_edges), j] = lower_edges
+            extents.append(_extents(column_edges, bins, lows, highs))
         counts[:, BLANK_SLOT] = self._blanks
-        estimates = np.empty((n_slots, len(weights), len(clock.prior)))
+
+        estimates = np.empty((n_slots, len(weights), n_classes))
         self._estimate(values, 0, estimates)
-        by_column = (estimates * weights[:, None]).reshape(n_slots, width, -1, len(clock.prior))
-        evidence = by_column.sum(axis=2).T * (np.arange(n_slots) >= BLANK_SLOT)
+        by_column = (estimates * weights[:, None]).reshape(n_slots, width, -1, n_classes)
+        is_evidence = np.arange(n_slots) >= BLANK_SLOT  # All but the slot for unseen values.
+        evidence = by_column.sum(axis=2).T * is_evidence
+
         has_ranges = self.columns.state[:, N_VALUES].min() >= _ROWS_FOR_A_RANGE
         histogram = Histogram(
             self.features, edges, clock.m, extents=extents if has_ranges else (), bandwidths=(1.0,)
         )
-        statistics = histogram.empty(len(clock.prior))
+        statistics = histogram.empty(n_classes)
         statistics.array[:] = counts.reshape(width * n_slots, -1).T / clock.units[0]
         evidence = evidence.reshape(statistics.array.shape)
         return [with_learned_evidence(histogram, statistics, evidence)]
@@ -228,21 +247,23 @@ class Numbers(Part):
         for name in ("bins", "state", "cells"):
             empty = getattr(self.columns, name)
             empty[:] = checked(data[name], empty.shape, empty.dtype)
-        for j, (keys, counts, shift) in zip(
-            range(len(self.features)), data["sketches"], strict=True
-        ):
+        columns = range(len(self.features))
+        for j, (keys, counts, shift) in zip(columns, data["sketches"], strict=True):
             checked(keys, (min(len(keys), MOST_BUCKETS),), np.int64)
             checked(counts, (len(keys), len(self.clock.prior)))
-            if not (0 < self.columns.state[j, N_BINS] <= MOST_EDGES + 1 and shift in range(63)):
+            if not (
+                0 < self.columns.state[j, N_BINS] <= MOST_EDGES + 1
+                and shift in range(MAGNITUDE_BITS)
+            ):
                 raise ValueError("a column's bins are out of range")
             check_edges(self._edges(j))
             self._set_sketch(j, Sketch(keys, counts, shift))
 
 
 def _standard_scores(values: ndarray, sizes: ndarray, bin_sizes: ndarray) -> ndarray:
-    """Of each bin's median, which one wild value cannot move.
+    """Return the standard score of each bin's median, which one wild value cannot move.
 
-    `values` and `sizes` are by bucket.
+    `values` and `sizes` have one entry for each bucket.
     """
     middles = sizes.cumsum().searchsorted(bin_sizes.cumsum() - bin_sizes / 2)
     medians, shares = values.take(middles, mode="clip"), bin_sizes / bin_sizes.sum()
@@ -253,7 +274,14 @@ def _standard_scores(values: ndarray, sizes: ndarray, bin_sizes: ndarray) -> nda
 
 
 def _extents(edges: ndarray, bins: ndarray, lows: ndarray, highs: ndarray) -> ndarray:
-    """As `edges.extents_of`, from the buckets' bins and bounds."""
-    extents = np.repeat(np.r_[edges[:1] if len(edges) else 0.0, edges][:, None], 2, axis=1)
-    extents[bins[::-1], 0], extents[bins, 1] = lows[::-1], highs
+    """Return each bin's least and greatest value, from its buckets' bounds.
+
+    The result has the form of `partitions.edges.extents_of`.
+    """
+    # A bin without buckets lies at its lower edge, or if it is the first, at its upper one.
+    when_empty = np.r_[edges[:1] if len(edges) else 0.0, edges]
+    extents = np.repeat(when_empty[:, None], 2, axis=1)
+    # The last assignment to a bin wins: its first bucket's low, and its last bucket's high.
+    extents[bins[::-1], 0] = lows[::-1]
+    extents[bins, 1] = highs
     return extents

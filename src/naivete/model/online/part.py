@@ -13,10 +13,11 @@ from naivete.data.table import Positions, Table
 from naivete.families.base import Family
 from naivete.model.online.clock import Clock
 
-# Where a weight starts, for the estimates of one column together. Both are divided by the root of
-# the number of columns. They were chosen on the benchmark tables.
+# The normal prior of the weights of one column's estimates together. Both numbers are divided by
+# the square root of the number of columns. They were chosen on the benchmark tables.
 PRIOR_MEAN, PRIOR_VARIANCE = 0.7, 1.0
-FAST_VARIANCE = 0.3  # For each estimate at a shorter half-life, or of a trend. Their means are 0.
+# The prior variance of a weight at a shorter half-life, or of a trend's. Their prior means are 0.
+FAST_VARIANCE = 0.3
 _UNDERFLOW = 1e-200  # Smaller counts would soon be denormal, which is slow.
 
 
@@ -38,17 +39,21 @@ class Weighted(NamedTuple):
 
 
 class Part(ABC):
-    """It changes in place. Methods that take a table take one that the schema has bound."""
+    """The counts of a group of features, and the estimates that they give.
+
+    A part changes in place. Every table that its methods take has been bound by the schema.
+    """
 
     def __init__(self, schema: Schema, features: Positions, clock: Clock) -> None:
         self.schema, self.features, self.clock = schema, features, clock
 
     @abstractmethod
-    def estimates(self) -> Sequence[Estimate]: ...
+    def estimates(self) -> Sequence[Estimate]:
+        """List this part's estimates, in the order in which `estimate` fills them in."""
 
     @abstractmethod
     def read(self, table: Table) -> Any:
-        """The rows, as `estimate` and `count` take them."""
+        """Convert the rows to the form that `estimate` and `count` take as `read`."""
 
     @abstractmethod
     def estimate(self, table: Table, read: Any, first: int, estimates: ndarray) -> None:
@@ -72,22 +77,28 @@ class Part(ABC):
 
     @abstractmethod
     def take_over(self, earlier: Self) -> None:
-        """The counts from before the schema gained columns. These were blank in all such rows."""
+        """Take the counts of this part's predecessor, from before the schema gained columns.
+
+        The new columns count as blank in all the earlier rows.
+        """
 
     @abstractmethod
     def add(self, other: Self) -> None:
-        """Of the same schema and classes. Neither fades."""
+        """Add the counts of a part that has the same schema and classes. Neither may fade."""
 
     @abstractmethod
     def subtract(self, other: Self) -> None:
-        """Likewise. It may raise NeverLearned halfway, so do it to a copy."""
+        """Take out the counts of a part that has the same schema and classes. Neither may fade.
+
+        This may raise NeverLearned halfway, so call it on a copy.
+        """
 
     @abstractmethod
     def weighted(self, weights: ndarray) -> Sequence[Weighted]:
-        """Given the weights of this part's estimates."""
+        """Express this part as ordinary families, given the weights of its estimates."""
 
     def blank_counts(self) -> ndarray | None:
-        """By feature, in the clock's units; None if a blank is no evidence here."""
+        """Return each feature's blanks in the clock's units, or None if blanks are no evidence."""
         return None
 
     @abstractmethod
@@ -98,14 +109,18 @@ class Part(ABC):
         """The inverse of `to_data`, on an empty part with the right classes."""
 
     def _places_in(self, earlier: "Part") -> list[int | None]:
-        """Of each feature, among those of an earlier schema."""
+        """Return each feature's place among those of the earlier part, or None if it is new."""
         index = {earlier.schema.identity(own): j for j, own in enumerate(earlier.features)}
         return [index.get(self.schema.identity(feature)) for feature in self.features]
 
     def _by_half_life(self, feature: int, name: str, share: float) -> list[Estimate]:
-        """Estimates that start with that share of their column's weight, at the longest."""
+        """Return one estimate for each half-life, with that share of the column's prior.
+
+        Only the weight at the longest half-life starts above 0.
+        """
         identity, scale = self.schema.identity(feature), self._scale
-        priors = [(PRIOR_MEAN, PRIOR_VARIANCE), *[(0, FAST_VARIANCE)] * (len(self.clock.units) - 1)]
+        n_shorter = len(self.clock.units) - 1
+        priors = [(PRIOR_MEAN, PRIOR_VARIANCE)] + [(0, FAST_VARIANCE)] * n_shorter
         return [
             Estimate((identity, name, h), mean * share * scale, variance * share * scale)
             for h, (mean, variance) in enumerate(priors)
@@ -117,6 +132,6 @@ class Part(ABC):
 
 
 def divide_by_units(cells: ndarray, units: ndarray) -> None:
-    """In place. The last two axes are the half-lives and the classes."""
+    """Divide in place. The last two axes of `cells` are the half-lives and the classes."""
     cells /= units[:, None]
     np.copyto(cells, 0.0, where=abs(cells) < _UNDERFLOW)

@@ -2,8 +2,7 @@
 
 A value's bucket is its floating-point form with the last `shift` bits dropped, and the shift is the
 least that leaves few enough buckets. That depends only on which values came, and not on their
-order.
-So sketches add and subtract exactly, as in UDDSketch (Epicoco et al., 2020).
+order. So sketches add and subtract exactly, as in UDDSketch (Epicoco et al., 2020).
 """
 
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from naivete.statistics.base import exceeds, remainder
 
 # Even for numbers around 0, which spend buckets on tiny values, few then hold over 3% of the rows.
 MOST_BUCKETS = 255
+MAGNITUDE_BITS = 63  # The bits of a float64 without its sign. A shift must be less than this.
 
 
 class Sketch(NamedTuple):
@@ -26,6 +26,7 @@ class Sketch(NamedTuple):
         return np.sign(self.keys) * (np.abs(self.keys) >> (shift - self.shift))
 
     def coarsened(self, shift: int) -> "Sketch":
+        """Return the sketch at a larger shift, with the buckets that then share a key joined."""
         if shift == self.shift or not len(self.keys):
             return self._replace(shift=shift)
         keys = self._keys_at(shift)
@@ -33,9 +34,10 @@ class Sketch(NamedTuple):
         return Sketch(keys[starts], np.add.reduceat(self.counts, starts), shift)
 
     def within_limit(self) -> "Sketch":
+        """Return the sketch at the least shift that leaves at most MOST_BUCKETS buckets."""
         if len(self.keys) <= MOST_BUCKETS:
             return self
-        magnitudes = np.abs(self.keys) >> np.arange(63 - self.shift)[:, None]
+        magnitudes = np.abs(self.keys) >> np.arange(MAGNITUDE_BITS - self.shift)[:, None]
         n_buckets = 1 + np.count_nonzero(np.diff(np.sign(self.keys) * magnitudes), axis=1)
         return self.coarsened(self.shift + int(np.argmax(n_buckets <= MOST_BUCKETS)))
 
@@ -52,7 +54,7 @@ class Sketch(NamedTuple):
         return Sketch(keys, counts, shift).within_limit()
 
     def minus(self, part: "Sketch") -> "Sketch | None":
-        """None if the part is not all here."""
+        """Return the difference, or None if `part` has counts that this sketch does not."""
         if part.shift > self.shift:
             return None
         part = part.coarsened(self.shift)

@@ -11,10 +11,12 @@ from naivete.model.plan import Plan
 from naivete.model.tally import Tally
 from naivete.model.tuning import Tuning
 
-# A row may leave out a column that is blank in this share of the rows, and is then no question.
+# A column that is blank in this share of the rows is optional: a row that leaves it out is read as
+# having a blank there, and not as a question.
 _OFTEN_BLANK = 0.05
 # Questions discount columns as if each pair's evidence had this correlation, which is about usual.
-_CORRELATION, _MOST_CORRELATED = 0.3, 300
+_CORRELATION = 0.3
+_MOST_CORRELATED = 300  # The correlation matrix holds the square of this many estimates.
 
 
 def snapshot_of(learner: Learner) -> tuple[Plan, Tally]:
@@ -39,13 +41,15 @@ def snapshot_of(learner: Learner) -> tuple[Plan, Tally]:
         optional=tuple(sorted(optional_columns(learner))),
     )
     plan = Plan(schema, families, learner.smoothing, tuning)
-    return plan, Tally(
-        families, learner.classes, clock.class_count, [own.statistics for own in found]
-    )
+    statistics = [own.statistics for own in found]
+    return plan, Tally(families, learner.classes, clock.class_count, statistics)
 
 
 def optional_columns(learner: Learner) -> set[int]:
-    """Those that rows often leave out, as dict rows may."""
+    """Return the columns that rows often leave out, as dict rows may.
+
+    Columns in which a blank is no evidence are optional too.
+    """
     schema, least = learner.schema, _OFTEN_BLANK * learner.clock.class_totals[0].sum()
     optional = set(range(len(schema.columns)))
     for part in learner.parts:

@@ -24,15 +24,19 @@ from naivete.statistics.base import checked
 # A row takes time in proportion to the covariance, which is kept to about 1 MB. That is all of it
 # for up to 362 estimates.
 _COVARIANCE_SIZE = 2**17
-# A weight's doubt grows back to its prior in about 30,000 rows, so that it can follow a change.
+# A weight regains this share of its prior variance with each row, so that it can follow a change.
+# All of it is back in about 30,000 rows.
 _PROCESS_NOISE = 3e-5
-# Rows that come class by class would teach the weights to favour the latest class. Where rows do
-# not fade, a run of one class is taken for that once chance would give it less often than this.
+# Rows that come class by class would teach the weights to favour the latest class. So where rows
+# do not fade, a run of one class stops teaching them once it is this unlikely in a random order.
 _LEAST_LOG_CHANCE = math.log(1e-3)
 
 
 class Weights:
-    """`kernels.kalman` describes the arrays. Both are padded with zeros to whole blocks."""
+    """The mean and covariance of the weights' normal posterior.
+
+    `kernels.kalman` describes `array` and `covariance`. Both are padded with zeros to whole blocks.
+    """
 
     def __init__(self, estimates: Sequence[Estimate]) -> None:
         self.identities, n = [own.identity for own in estimates], len(estimates)
@@ -49,7 +53,7 @@ class Weights:
         return self.array[MEAN, : len(self.identities)]
 
     def learn(self, estimates: ndarray, labels: Labels, clock: Clock) -> None:
-        """From estimates that were made before those rows were counted."""
+        """Update the weights, from estimates that were made before those rows were counted."""
         if self._work.shape[1] < (width := max(self.array.shape[1], len(labels.classes))):
             self._work = np.zeros((3, width))
         learn_weights(
@@ -68,26 +72,27 @@ class Weights:
         )
 
     def meet_class(self, k: int) -> None:
-        """For a class's first row, which nothing could have predicted."""
+        """Start a run at a class's first row, which nothing could have predicted."""
         self.run[RUN_CLASS], self.run[RUN_LOG_CHANCE] = k, -LARGEST
 
     def take_over(self, earlier: "Weights") -> None:
-        """What was learned before more estimates came."""
+        """Keep what `earlier` had learned about the estimates that both have."""
         index = {identity: at for at, identity in enumerate(earlier.identities)}
         places = np.full(self.array.shape[1], -1)
         places[: len(self.identities)] = [index.get(own, -1) for own in self.identities]
         is_old, self.run = places >= 0, earlier.run
         self.array[:, is_old] = earlier.array[:, places[is_old]]
-        blocks, offsets = np.divmod(
-            places.reshape(*self.covariance.shape[:2], 1), max(earlier.covariance.shape[1], 1)
-        )
+        # A covariance carries over only if both estimates were in one block before, too.
+        earlier_size = max(earlier.covariance.shape[1], 1)
+        places_by_block = places.reshape(*self.covariance.shape[:2], 1)
+        blocks, offsets = np.divmod(places_by_block, earlier_size)
         were_related = (blocks >= 0) & (blocks == blocks.swapaxes(1, 2))
         if were_related.any():
             old = earlier.covariance[blocks, offsets, offsets.swapaxes(1, 2)]
             np.copyto(self.covariance, old, where=were_related)
 
     def move_toward(self, other: "Weights", share: float) -> None:
-        """For a merged model, of whose rows the other had that share."""
+        """Average with the other's weights, where `share` is its share of the merged rows."""
         self.array += share * (other.array - self.array)
         self.covariance += share * (other.covariance - self.covariance)
 
