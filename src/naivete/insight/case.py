@@ -13,8 +13,8 @@ from naivete.errors import printable
 from naivete.insight.text import Document, Grid, percent, signed
 
 _BAR, _MOST_REASONS, _MOST_WORDS = 12, 15, 8
-# A reason's number is written whole from the first of these up to the second. SQL and JavaScript
-# write it alike.
+# In a reason, a value whose size lies in this range is rounded to a whole number. The SQL and
+# JavaScript exports do the same.
 WHOLE_FROM, WHOLE_BELOW = 1e5, 1e15
 
 
@@ -38,7 +38,7 @@ class Case(NamedTuple):
         return [self.start, *_strongest(self.reasons, most, "others")]
 
     def with_words(self) -> "Case":
-        """Each text's words in its place."""
+        """Return the case with each text's reason replaced by those of its words."""
         reasons = [word for reason in self.reasons for word in reason.words or [reason]]
         return self._replace(reasons=by_size(reasons))
 

@@ -30,13 +30,16 @@ class Drift(NamedTuple):
         shifted, rows = [own for own in self.ranked if own["shifted"]], counted(self.n_rows, "row")
         if not shifted:
             return f"In {rows}, no column has shifted by more than chance."
-        return (
+        verdict = (
             f"In {rows}, {len(shifted):,} of {counted(len(self.columns), 'column')} shifted "
             f"by more than chance: {listed(own['column'] for own in shifted)}. That is "
             f"{sum(own['importance'] for own in shifted):.0%} of the model's evidence."
-            + " The training rows were weighted and these are not, which alone can shift them."
-            * self.is_weighted
         )
+        if self.is_weighted:
+            verdict += (
+                " The training rows were weighted and these are not, which alone can shift them."
+            )
+        return verdict
 
     def document(self) -> Document:
         rows = [
@@ -66,16 +69,15 @@ def drift_of(model: Model, tables: Iterable[Table]) -> Drift:
         plan, class_count = model.plan, model.tally.class_count
         schema, importances = plan.schema, model.importances()
         # Sample weights may be in any units, but there were at least the rows that tuning saw.
-        unit = (
-            min(1.0, (plan.tuning.total_count or plan.tuning.n_rows) / plan.tuning.n_rows)
-            if plan.tuning
-            else 1.0
-        )
+        unit = 1.0
+        if tuning := plan.tuning:
+            unit = min(1.0, (tuning.total_count or tuning.n_rows) / tuning.n_rows)
         own_terms = (t for t in model.scorer().terms if not isinstance(t, GroupLookup | StudentT))
         # A column may be counted again, at shorter half-lives or with unlabelled rows.
         terms, seen = [], set[int]()
         for term in own_terms:
-            terms += [term] if seen.isdisjoint(term.features) else []
+            if seen.isdisjoint(term.features):
+                terms.append(term)
             seen.update(term.features)
         monitors = [monitor_of(term, class_count, unit) for term in terms]
         blanks = {
@@ -91,9 +93,8 @@ def drift_of(model: Model, tables: Iterable[Table]) -> Drift:
                 monitor.add(features.slice(start, start + step))
     if not n_rows:
         raise InputError("There are no rows to compare with the training data. Give at least one.")
-    skipped.found = [
-        own for own in skipped.found if own[1] == UNREADABLE
-    ]  # The table has the rest.
+    # Warn only of unreadable cells, since the result itself shows the blank and unseen ones.
+    skipped.found = [own for own in skipped.found if own[1] == UNREADABLE]
     skipped.report(n_rows)
     by_column: dict[int, list[Shift]] = {}
     for shift in (shift for monitor in monitors for shift in monitor.shifts()):

@@ -57,15 +57,17 @@ class Effects:
         is_out = np.isneginf(self.scores)
         scores = np.where(is_out, 0.0, self.scores)
         rest = np.maximum(class_count.sum() - class_count, TINY)
-        leads = scores - ((scores @ class_count)[:, None] - scores * class_count) / rest
-        is_last = (~is_out).sum(axis=1, keepdims=True) == 1
-        return np.where(
-            is_out, -np.inf, np.where(is_last & is_out.any(axis=1, keepdims=True), np.inf, leads)
-        )
+        mean_of_others = ((scores @ class_count)[:, None] - scores * class_count) / rest
+        has_one_left = (~is_out).sum(axis=1, keepdims=True) == 1
+        is_decided = has_one_left & is_out.any(axis=1, keepdims=True)
+        return np.where(is_out, -np.inf, np.where(is_decided, np.inf, scores - mean_of_others))
 
 
 def effects_of(model: Model, column: Name, most: int) -> list[Effects]:
-    """One table, but for a date's three. Past `most` lines, the rarest categories are pooled."""
+    """Return a column's table of effects, or a date's three tables.
+
+    Past `most` lines, the rarest categories are pooled.
+    """
     schema = model.plan.schema
     position = position_of(column, schema.columns)
     if position not in schema.used:
@@ -196,7 +198,10 @@ class _Feature:
 
 
 def extents_in(bins: ByBin) -> ndarray:
-    """Of one column. A model of format 1 has none, so its bins are taken to be full."""
+    """Return the least and greatest training value in each bin of a single column.
+
+    A model of format 1 did not keep them, so its bins are taken to be full.
+    """
     if bins.extents:
         return bins.extents[0]
     edges = bins.edges[0] if len(bins.edges[0]) else np.zeros(1)

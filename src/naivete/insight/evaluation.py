@@ -27,7 +27,7 @@ from naivete.training.source import Batched
 
 MOST_CLASSES = 5_000  # The confusion matrix holds their square.
 _SCORES_AT_ONCE = 2**22
-_KEPT_OF_A_SLICE = 1_000_000
+_KEPT_OF_A_SLICE = 1_000_000  # The scores, as rows x classes, that each slice keeps for ranking.
 _SLICE_FACTS = ("rows", "accuracy", "log_loss", "auc", "average_precision", "expected_cost")
 
 
@@ -133,8 +133,7 @@ def evaluate_model(
     if known and set(found).isdisjoint(known):
         raise InputError(
             f"None of these rows' labels, {listed(found)}, is a class of the model: "
-            f"{listed(known)}. "
-            "Write them as in training, or name another target."
+            f"{listed(known)}. Write them as in training, or name another target."
         )
     classes = _few_enough(model.tally.classes_with(found))
     method = "The saved model on these rows (too kind, if it was trained on some of them)"
@@ -150,9 +149,9 @@ def evaluate_model(
 
 
 def evaluate_fairly(model: Model, source: Batched) -> tuple[Evaluation, bool]:
-    """As `evaluate_model`, but the training data is cross-validated.
+    """Evaluate as `evaluate_model` does, but cross-validate if the source is the training data.
 
-    Also says whether it is that.
+    The second result says whether it was the training data.
     """
     if not is_training_data(model, source):
         return evaluate_model(model, source), False

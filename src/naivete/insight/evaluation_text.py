@@ -37,9 +37,9 @@ def rule_sentence(rule: Rule, classes: Sequence[Any], k: int | None) -> str:
     )
     if len(classes) > 2:
         return f"{sentence}, and else {others} of the rest."
-    return sentence + (
-        ", as the costs imply." if rule.cutoff is None and rule.costs is not None else "."
-    )
+    if rule.cutoff is None and rule.costs is not None:
+        return f"{sentence}, as the costs imply."
+    return f"{sentence}."
 
 
 def baseline_sentence(facts: dict[str, Any]) -> str:
@@ -51,28 +51,27 @@ def never_predicted_sentence(facts: dict[str, Any]) -> str:
     missed = [own for own in facts["classes"] if own["rows"] and not own["predicted"]]
     if not missed:
         return ""
-    first = max(missed, key=lambda own: own["rows"])
+    largest = max(missed, key=lambda own: own["rows"])
+    cutoff = min(largest["rows"] / facts["rows"], 0.25)
     return (
         f"The model never predicts {listed(own['label'] for own in missed)}. To find such rows, "
-        f"lower "
-        f"the cut-off: try --cutoff "
-        f"{first['label']}={min(first['rows'] / facts['rows'], 0.25):.2g}."
+        f"lower the cut-off: try --cutoff {largest['label']}={cutoff:.2g}."
     )
 
 
 def evaluation_document(facts: dict[str, Any], measures: Measures) -> Document:
     k, baseline, intervals = measures.class_of_interest, facts["baseline"], facts["intervals"]
+    names = dict(_MEASURES)
+    if k is not None:
+        names["average_precision"] += f" of {measures.classes[k]}"
     scores = [
         [
-            name
-            + (
-                f" of {measures.classes[k]}" if k is not None and key == "average_precision" else ""
-            ),
+            name,
             _figure(facts[key]),
             _figure(baseline.get(key)),
             " to ".join(f"{bound:.3f}" for bound in intervals.get(key, ())),
         ]
-        for key, name in _MEASURES.items()
+        for key, name in names.items()
         if facts.get(key) is not None
     ]
     by_class = [

@@ -69,7 +69,7 @@ class Explanation:
 
     @property
     def _is_out(self) -> Any:
-        """Rows x classes."""
+        """Whether some column rules the class out, as rows x classes."""
         return np.isneginf(self.by_column).any(axis=1)
 
     @cached_property
@@ -103,7 +103,7 @@ class Explanation:
     # By column.
 
     def _contest(self, rows: slice, toward: Any) -> tuple[ndarray, Contest]:
-        """Those rows' probabilities too."""
+        """Return those rows' probabilities, and each one's chosen class and rival."""
         scores = self.base + self.by_column[rows].sum(axis=1)
         probabilities = np.array(scores, order="C")
         softmax(probabilities, np.zeros(len(self.classes)), False)
@@ -119,11 +119,8 @@ class Explanation:
             yield None
             return
         with model.lock:
-            yield (
-                model
-                if all(map(operator.is_, (model.tally, model.settings), self._state))
-                else None
-            )
+            is_unchanged = all(map(operator.is_, (model.tally, model.settings), self._state))
+            yield model if is_unchanged else None
 
     def reasons(self, most: int, toward: Any = None) -> Reasons:
         """Each row's strongest reasons for its prediction, or for the class `toward`."""
@@ -154,13 +151,12 @@ class Explanation:
         return start, list(map(Reason, map(str, self.terms), margins.tolist()))
 
     def _by_column(self, rows: slice, contest: Contest) -> tuple[Reason, list[Reason]]:
-        """A text is measured from no text at all, so that its words add up to it."""
-        cells, parts, base = (
-            self._table.slice(rows.start, rows.stop),
-            self.by_column[rows],
-            self.base,
-        )
-        parts, reasons = parts.copy(), []
+        """Return one row's starting point and its reasons by column.
+
+        A text is measured from no text at all, so that its words add up to it.
+        """
+        cells = self._table.slice(rows.start, rows.stop)
+        parts, base, reasons = self.by_column[rows].copy(), self.base, []
         for column in self._texts:
             if not self._text_evidence[column][0][rows].any():  # It has no known word.
                 base, parts[0, column] = base + parts[0, column], 0
@@ -173,9 +169,8 @@ class Explanation:
                 words = self._words(self._texts[column], cells, contest)
                 reasons.append(Reason(str(self._schema.name_of([column])), margins[column], words))
             else:
-                reasons.append(
-                    Reason(with_values(column, cells, np.array([0]))[0], margins[column])
-                )
+                (text,) = with_values(column, cells, np.array([0]))
+                reasons.append(Reason(text, margins[column]))
         name = "a typical row, without text" if self._texts else "a typical row"
         if len(self._texts) == len(self._schema.used):
             name = "before any word"
@@ -212,9 +207,8 @@ class Explanation:
             values, base, names = values[..., k], base[k], None
         cells = [table.column(column) for column in range(len(self.columns))]
         numbers = [own.numbers() for own in cells]
-        data = np.empty(
-            (table.n_rows, len(cells)), object if any(n is None for n in numbers) else float
-        )
+        dtype = object if any(own is None for own in numbers) else float
+        data = np.empty((table.n_rows, len(cells)), dtype)
         for column, (own, as_numbers) in enumerate(zip(cells, numbers)):
             data[:, column] = own.coded().cells() if as_numbers is None else as_numbers
         return shap.Explanation(
@@ -236,8 +230,9 @@ class Explanation:
             case = self.case(row, toward, terms)
             document += case_text(case, f"Row {row + 1}: " if n_rows > 1 else "")
             document += self._worked(row, case.probabilities)
-        more = [f"... and {counted(n_rows - _SHOWN_ROWS, 'more row')}."] * (n_rows > _SHOWN_ROWS)
-        return Shown(document + more)
+        if n_rows > _SHOWN_ROWS:
+            document.append(f"... and {counted(n_rows - _SHOWN_ROWS, 'more row')}.")
+        return Shown(document)
 
     def _worked(self, row: int, probabilities: ndarray) -> Document:
         with self._unchanged_model() as model:
@@ -253,10 +248,8 @@ class Explanation:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the numbers and the rows, and not the model."""
         worked_out = {"evidence": self.evidence, "_groups": self._groups}
-        model = dict.fromkeys(("_model", "_scorer", "_state")) | {
-            "_texts": dict.fromkeys(self._texts)
-        }
-        return vars(self) | worked_out | model
+        dropped = {"_model": None, "_scorer": None, "_state": None}
+        return vars(self) | worked_out | dropped | {"_texts": dict.fromkeys(self._texts)}
 
 
 def _check_size(n_rows: int, width: int, noun: str, n_classes: int) -> None:

@@ -75,7 +75,7 @@ class _TrainingRows(Batched):
 
 
 def folds_for(source: Batched, settings: Settings, n_folds: int) -> Folds:
-    """By entity where rows repeat entities, or a group is declared; and else stratified."""
+    """Divide by entity if rows repeat entities or a group is declared, and otherwise by class."""
     schema, seed = schema_for(source, settings), settings.seed
     size = _SAMPLES * sample_size(schema, source.first())
     sample = source.fold(partial(Sample.of, schema, size, seed), Sample.add)
@@ -153,9 +153,9 @@ class _ByLikeness(Folds):
 
 
 class ByTime(Folds):
-    """Periods of about as many rows each.
+    """Divides the rows into periods of about equal size.
 
-    All but the first are tested, by a model of those before.
+    Each period but the first is tested by a model of the periods before it.
     """
 
     def __init__(self, source: Batched, n_folds: int, name: Name) -> None:
@@ -172,8 +172,9 @@ class ByTime(Folds):
                 f"Column {shown(name)} needs two different times, to have a past and a future."
             )
         starts = times[np.arange(1, n_folds + 1) * len(times) // (n_folds + 1)]
-        # Rows of one time stay in one period.
-        self.starts = np.unique(np.maximum(starts, times[times.searchsorted(times[0], "right")]))
+        # Rows of one time stay in one period, and the first period must not be empty.
+        second_time = times[times.searchsorted(times[0], "right")]
+        self.starts = np.unique(np.maximum(starts, second_time))
         self.tested = range(1, len(self.starts) + 1)
         periods = counted(len(self.starts), "later period")
         self.method = (

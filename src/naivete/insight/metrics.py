@@ -12,7 +12,7 @@ from naivete.model.decisions import Rule, rarest
 
 CALIBRATION_BINS = 10
 _KEPT_SCORES = 5_000_000  # Rows x classes kept for ranking. Past that, every other row goes.
-_FLOOR = 1e-15  # Of a probability, in the log-loss.
+_FLOOR = 1e-15  # The log-loss takes no probability to be less than this.
 _Z = 1.96  # For intervals of 95%.
 
 
@@ -27,16 +27,19 @@ class Scored(NamedTuple):
 
 
 class AtThresholds(NamedTuple):
-    """By threshold, for the rows that reach it."""
+    """Measures of the rows that reach a threshold. Each array has one entry for each threshold."""
 
     share: ndarray  # Of all rows.
     right: ndarray  # The share of them that are right: of the class, or as decided.
     found: ndarray  # The share of all right rows that are among them.
-    cost: ndarray  # A row.
+    cost: ndarray  # The mean cost of a row.
 
 
 class Measures:
-    """Add every row before reading any measure. Those of a slice follow those of the `whole`."""
+    """The measures of some predictions. Add every row before reading any of them.
+
+    A slice is given the measures of the `whole`, and takes its class of interest from them.
+    """
 
     def __init__(
         self,
@@ -47,7 +50,8 @@ class Measures:
     ) -> None:
         self.classes, self.rule, self._whole = classes, rule, whole
         self._most_kept = most_kept or _KEPT_SCORES
-        self.rarer_class: int | None = None  # Of two, in training. Else these rows say which it is.
+        # The rarer of two classes in training. If it is not set, these rows say which is rarer.
+        self.rarer_class: int | None = None
         self.confusion = np.zeros((len(classes), len(classes)))  # True x predicted.
         self.calibration = np.zeros((3, CALIBRATION_BINS))  # Weight, stated and observed.
         self._loss = self._squared_loss = self._squared_weight = 0.0
@@ -101,9 +105,9 @@ class Measures:
         return {k: c for k, c in enumerate(curves) if c.hits[-1] and c.false_alarms[-1]}
 
     def at_cutoffs(self, k: int, cutoffs: ndarray) -> AtThresholds:
-        """If class k were the answer from each of those probabilities up.
+        """Measure what would happen if class k were the answer from each cut-off up.
 
-        The cost is of all rows.
+        The cost is the mean over all rows, including those below the cut-off.
         """
         truth, weights, probabilities, _ = self.scored()
         risks = probabilities @ self.costs
@@ -121,7 +125,7 @@ class Measures:
         )
 
     def at_confidences(self, least: ndarray) -> AtThresholds:
-        """If rows were answered only from each of those confidences up."""
+        """Measure what would happen if rows were answered only from each confidence up."""
         truth, weights, probabilities, decided = self.scored()
         confidence = self.rule.confidence(probabilities, decided)
         rows, right, cost = (
@@ -183,7 +187,7 @@ class Measures:
         }
 
     def _baseline(self, ranked: list[Curve]) -> dict[str, Any]:
-        """It knows the class rates and nothing else, and so always gives the cheapest answer."""
+        """Measure a model that knows only the class rates, and always gives the cheapest answer."""
         rates = self.confusion.sum(axis=1) / self.confusion.sum()
         risks, present = rates @ self.costs, rates[rates > 0]
         answer = int(rates.argmax() if self.rule.costs is None else risks.argmin())
@@ -197,12 +201,12 @@ class Measures:
             ),
             "ks": 0.0 if ranked else None,
         }
-        return baseline | (
-            {} if self.rule.costs is None else {"expected_cost": float(risks[answer])}
-        )
+        if self.rule.costs is not None:
+            baseline["expected_cost"] = float(risks[answer])
+        return baseline
 
     def _intervals(self, facts: dict[str, Any], ranked: list[Curve]) -> dict[str, list[float]]:
-        """They take the rows to be independent."""
+        """Return each measure's 95% interval, taking the rows to be independent."""
         total = facts["rows"]
         row_weight = self._squared_weight / total  # Of an effective row, by Kish's formula.
         n_rows = total / row_weight
@@ -236,7 +240,10 @@ def _mean(values: list[Any]) -> float | None:
 
 
 def _error_of_mean(errors: ndarray) -> float:
-    """Over classes. Each mistake involves two, so only half of them count as independent."""
+    """Return the error of a mean over classes, from each class's own error.
+
+    Each mistake involves two classes, so only half of the classes count as independent.
+    """
     return math.sqrt(np.mean(errors**2) / max(len(errors) / 2, 1))
 
 

@@ -11,8 +11,9 @@ from naivete.insight.case import with_values
 from naivete.model.scorer import Scorer
 from naivete.terms.bag_of_words import BagOfWords, WordMargins
 
-# Sizes are ranked in steps of one over this, so that rounding neither makes a reason nor breaks a
-# tie. The earlier column wins one. SQL and JavaScript rank alike.
+# Sizes are rounded to multiples of 1 / RANKING_STEPS before they are ranked, so that a rounding
+# error neither makes a reason nor breaks a tie. The earlier column wins a tie. The SQL and
+# JavaScript exports rank in the same way.
 RANKING_STEPS = 1e9
 
 
@@ -29,7 +30,10 @@ class Contest(NamedTuple):
         return cls(chosen, others.argmax(axis=1))
 
     def margins(self, parts: ndarray) -> ndarray:
-        """Rows x anything, from rows x anything x classes."""
+        """Return each part for the chosen class less that for the rival.
+
+        `parts` is rows x parts x classes, and the result is rows x parts.
+        """
         rows = np.arange(len(self.chosen))
         first, second = parts[rows, :, self.chosen], parts[rows, :, self.rival]
         with np.errstate(invalid="ignore"):  # A column may rule both classes out.
@@ -54,7 +58,7 @@ class Reasons(NamedTuple):
 
 
 def text_terms(scorer: Scorer) -> dict[int, BagOfWords]:
-    """By column."""
+    """Return the terms of the text columns, by column."""
     return {term.features[0]: term for term in scorer.terms if isinstance(term, BagOfWords)}
 
 

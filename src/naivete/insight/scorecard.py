@@ -25,9 +25,10 @@ UNSEEN = "(unseen)"
 def scorecard_of(
     model: Model, label: Any, points: float, odds: float, pdo: float
 ) -> dict[str, list[Any]]:
-    """By COLUMNS. A row's total is points + pdo x log2(its odds of `label` / odds).
+    """Return the card, as one list for each of COLUMNS.
 
-    Every column gets an equal part of the constant, so that there is nothing else to add.
+    A row's total is points + pdo x log2(its odds of `label` / odds). Every column gets an equal
+    part of the constant, so that there is nothing else to add.
     """
     are_finite = all(isinstance(own, Real) and math.isfinite(own) for own in (points, odds, pdo))
     if not are_finite or odds <= 0 or pdo <= 0:
@@ -71,8 +72,7 @@ def _checked_terms(model: Model) -> list[Lookup]:
         if not isinstance(term, Lookup):
             raise InputError(
                 f"Column {shown(schema.columns[column])} is {schema.kinds[column]}, and has no "
-                f"bins. "
-                "Train with bins=8 (--bins 8), declare no kind for it, and ignore any text."
+                "bins. Train with bins=8 (--bins 8), declare no kind for it, and ignore any text."
             )
         if term.zeros is not None:
             raise InputError("Without smoothing, points can be infinite. Train with alpha above 0.")
@@ -96,7 +96,10 @@ def _bins(model: Model, term: Lookup) -> Iterator[tuple[int, str]]:
 
 
 def _log_shares(counts: ndarray, class_count: ndarray) -> ndarray:
-    """Of each class's rows. Where a class has none, both gain half a row."""
+    """Return the log of each class's share of its rows that fall in one bin.
+
+    If one class has none there, both gain half a row.
+    """
     if not counts.any():
         return np.zeros(2)
     return np.log((counts + (0.0 if counts.all() else 0.5)) / class_count)

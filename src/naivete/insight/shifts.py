@@ -24,23 +24,30 @@ from naivete.terms.lookup import Lookup
 from naivete.terms.normal import Normal
 
 _NUMBER_BINS, _CATEGORY_BINS, _WORD_BINS = 10, 30, 200  # Tenths are the custom for a PSI.
-_COMMON, _DEALT_BINS = 30, 13  # Values of fewer rows than the first share so many bins.
+_COMMON_ROWS = 30  # Among many values, one needs this many training rows to get a bin of its own.
+_RARE_BINS = 13  # The rarer values are dealt out in turn among this many bins.
 _WORDS_A_TEXT = 2.5  # A text's words go together, so it is worth only so many independent ones.
-_FARTHEST = 1e30  # Deviations. Its fourth power stays finite.
-_TESTS = 3  # Of a column of moments: its blanks, its mean and its variance.
-_CLEAR_Z = 3.0  # Below it, a variance is too uncertain to go into the PSI.
+_FARTHEST = 1e30  # Standard scores are clipped to this, so that their fourth powers stay finite.
+# A column of moments has its blanks, mean and variance tested. The least of the p-values is
+# multiplied by the number of tests, which is Bonferroni's correction.
+_TESTS = 3
+_CLEAR_Z = 3.0  # Below this z score, a variance is too uncertain to go into the PSI.
 
 
 class Shift(NamedTuple):
     feature: int
     psi: float
-    blank: float  # Shares of the new rows, or for a text's unseen words of its words.
-    unseen: float
+    blank: float  # A share of the new rows.
+    unseen: float  # A share of the new rows, or for a text, of their words.
     p_value: float
 
 
 class Monitor(ABC):
-    """`unit` is the weight of one training row."""
+    """Gathers new rows a batch at a time, and compares them with one term's training rows.
+
+    `unit` is the weight of one training row. Throughout this module, `then` holds counts from
+    training, and `now` holds those of the new rows.
+    """
 
     def __init__(self, class_count: ndarray, unit: float) -> None:
         self.n_trained, self.unit, self.n_rows = class_count.sum() / unit, unit, 0
@@ -86,7 +93,7 @@ def _g_test(then: ndarray, now: ndarray) -> float:
 
 
 def _pooled(then: ndarray, now: ndarray, n_bins: int) -> ndarray:
-    """Both, with neighbours joined into about so many bins that were even in training."""
+    """Stack both counts, with neighbours joined into about `n_bins` that were even in training."""
     if np.count_nonzero(then) <= n_bins:
         return np.array([then, now], float)
     return np.add.reduceat(
@@ -104,17 +111,18 @@ def _compare_values(
     values that were seen once (Good, 1953), with Esty's variance (1983). `deflation` is what one
     count is worth in independent rows, then and now.
     """
-    is_common = (then >= max(then.sum() / n_bins / 2, _COMMON)) | (np.count_nonzero(then) <= n_bins)
-    bin_of = np.where(
-        is_common, _DEALT_BINS + is_common.cumsum(), np.arange(len(then)) % _DEALT_BINS
-    )
+    has_few_values = np.count_nonzero(then) <= n_bins
+    is_common = (then >= max(then.sum() / n_bins / 2, _COMMON_ROWS)) | has_few_values
+    bin_of = np.where(is_common, _RARE_BINS + is_common.cumsum(), np.arange(len(then)) % _RARE_BINS)
     is_once = (then > 0) & (then <= 1)
     n_once, n_twice = then[is_once].sum(), ((then > 1) & (then <= 2)).sum()
-    seen = np.array([np.bincount(bin_of, own, 1) for own in (then * ~is_once, now)])
-    bins, worth = np.c_[seen, blanks, [n_once, n_unseen]], np.reshape(deflation, (-1, 1))
-    unseen_or_not = np.c_[bins[:, :-1].sum(axis=1), bins[:, -1]] * worth
+    seen = np.array([np.bincount(bin_of, counts, 1) for counts in (then * ~is_once, now)])
+    # The rows are then and now. In the last bin, training's single values stand for unseen ones.
+    bins = np.c_[seen, blanks, [n_once, n_unseen]]
+    deflation = np.reshape(deflation, (-1, 1))
+    unseen_or_not = np.c_[bins[:, :-1].sum(axis=1), bins[:, -1]] * deflation
     unseen_or_not[0] *= (n_once + 1) / (n_once + 1 + 2 * n_twice)
-    p_value = min(_g_test(*bins[:, :-1] * worth), _g_test(*unseen_or_not))
+    p_value = min(_g_test(*bins[:, :-1] * deflation), _g_test(*unseen_or_not))
     return stability_index(*bins), min(2 * p_value, 1.0)
 
 
@@ -129,10 +137,8 @@ class _Counts(Monitor):
         cells = partition.cells(table) + partition.starts[:-1, None]
         self.now += np.bincount(cells.ravel(), minlength=len(self.now))
         if isinstance(partition, ByBin) and partition.extents:
-            (low, high), values = (
-                partition.ranges,
-                table.quietly().dense(partition.features).matrix(),
-            )
+            low, high = partition.ranges
+            values = table.quietly().dense(partition.features).matrix()
             self.outside += ((values < low) | (values > high)).sum(axis=0)
 
     def shifts(self) -> Iterator[Shift]:
@@ -152,11 +158,9 @@ class _Counts(Monitor):
 class _Words(Monitor):
     def __init__(self, term: BagOfWords, class_count: ndarray, unit: float) -> None:
         super().__init__(class_count, unit)
-        # A copy, since the model may go on learning while the rows are read.
-        self.feature, self.counts = (
-            term.features[0],
-            term.counts.select_classes(np.arange(len(class_count))),
-        )
+        self.feature = term.features[0]
+        # This is a copy, since the model may go on learning while the rows are read.
+        self.counts = term.counts.select_classes(np.arange(len(class_count)))
         self.then = self.counts.tables[0].word_totals / unit
         self.now, self.n_unseen, self.n_blank = np.zeros(len(self.then)), 0, 0
 
@@ -196,23 +200,20 @@ class _Moments(Monitor):
         self.is_binary = isinstance(term, Linear) and term.domain.is_binary
         self.has_blanks = not isinstance(term.training, Totals)
         self.variance: ndarray | None = None
+        assert term.training is not None
         if isinstance(term, Normal):
-            assert term.training is not None
             filled, self.mean, self.variance = term.training.overall()
         else:
-            assert term.training is not None
-            filled = (
-                term.training.filled.sum(axis=0)
-                if self.has_blanks
-                else np.full(width, class_count.sum())
-            )
+            if self.has_blanks:
+                filled = term.training.filled.sum(axis=0)
+            else:
+                filled = np.full(width, class_count.sum())
             self.mean = term.training.sums.sum(axis=0) / np.maximum(filled, TINY)
         self.filled = filled / unit
-        self.scale = (
-            np.ones(width)
-            if self.variance is None
-            else np.sqrt(np.where(self.variance > 0, self.variance, 1))
-        )
+        if self.variance is None:
+            self.scale = np.ones(width)
+        else:
+            self.scale = np.sqrt(np.where(self.variance > 0, self.variance, 1))
         self.powers, self.outside = np.zeros((5, width)), np.zeros(width)  # Sums of z**0 to z**4.
 
     def _add(self, table: Table) -> None:
@@ -251,34 +252,37 @@ class _Moments(Monitor):
             )
 
     def _compare(self, index: int, n_then: float, n_now: float) -> tuple[ndarray, float]:
-        """The filled cells' shares in some bins, then and now; and the least p-value."""
+        """Return the filled cells' shares in some bins, then and now, and the least p-value.
+
+        The moments are those of the new values less the training mean, in units of `scale`.
+        """
         _, mean, second, third, fourth = self.powers[:, index] / n_now
         if self.is_binary:
             yes = (self.mean[index] + np.array([0, mean])).round(12).clip(0, 1)
             shares = np.c_[1 - yes, yes]
             return shares, _g_test(shares[0] * n_then, shares[1] * n_now)
         variance = max(second - mean**2, 0.0)
-        # A count's variance is not kept. It is about the new rows', and at least Poisson's.
-        before = (
-            max(variance, self.mean[index])
-            if self.variance is None
-            else float(self.variance[index] > 0)
-        )
-        after = before if self.variance is None else variance
-        error = np.sqrt(max(before, after) / n_now + before / n_then)
-        z = 0.0 if abs(mean) < ROUNDING else abs(mean) / max(error, TINY)
+        if self.variance is None:
+            # A count's variance is not kept. It is about the new rows', and at least Poisson's.
+            variance_then = variance_now = max(variance, self.mean[index])
+        else:  # On this scale, the training variance is 1 unless the column was constant.
+            variance_then, variance_now = float(self.variance[index] > 0), variance
+        error = np.sqrt(max(variance_then, variance_now) / n_now + variance_then / n_then)
+        z_of_mean = 0.0 if abs(mean) < ROUNDING else abs(mean) / max(error, TINY)
+
         # With heavy tails, a smaller variance may only mean that no outlier came this time.
         z_of_spread = 0.0
-        if 0 < before < after:
-            kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / after**2
+        if 0 < variance_then < variance_now:
+            central_fourth = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+            kurtosis = central_fourth / variance_now**2
             error = np.sqrt((max(kurtosis, 3) - 1) * (1 / n_now + 1 / n_then))
-            z_of_spread = np.log(after / before) / error
-        z = max(z, z_of_spread)
-        after = after if z > _CLEAR_Z else before
+            z_of_spread = np.log(variance_now / variance_then) / error
+        z = max(z_of_mean, z_of_spread)
+        variance_now = variance_now if z > _CLEAR_Z else variance_then
+
         # The PSI is that of two normal distributions, over the first one's tenths.
-        edges = ndtri(np.linspace(0, 1, _NUMBER_BINS + 1)) * np.sqrt(max(before, ROUNDING))
-        now = np.diff(ndtr((edges - mean) / np.sqrt(max(after, ROUNDING))))
-        shares = np.array(
-            [np.full(_NUMBER_BINS, 1 / _NUMBER_BINS), np.where(now * n_now < 0.05, 0, now)]
-        )
-        return shares, float(2 * ndtr(-z))
+        edges = ndtri(np.linspace(0, 1, _NUMBER_BINS + 1)) * np.sqrt(max(variance_then, ROUNDING))
+        then = np.full(_NUMBER_BINS, 1 / _NUMBER_BINS)
+        now = np.diff(ndtr((edges - mean) / np.sqrt(max(variance_now, ROUNDING))))
+        is_empty = now * n_now < 0.05  # The bin expects under a twentieth of a row.
+        return np.array([then, np.where(is_empty, 0, now)]), float(2 * ndtr(-z))

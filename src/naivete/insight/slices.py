@@ -25,9 +25,8 @@ class Slices:
 
     def __init__(self, source: Batched, column: Name) -> None:
         names = source.first().names
-        if not isinstance(column, str | int) or positions_of([column], [source.origin.target]) == [
-            0
-        ]:
+        is_name = isinstance(column, str | int)
+        if not is_name or positions_of([column], [source.origin.target]) == [0]:
             raise InputError(
                 "by must be the name or the number of one column of X, other than the target."
             )

@@ -34,12 +34,10 @@ def _facts(model: Model) -> dict[str, Any]:
     by_term = term_importances(terms, plan.schema, tally.class_count)
     for term in terms:
         columns = plan.schema.columns_of(term.features)
-        parts = (
-            max(1, sum(column == columns[0] for column, _ in plan.schema.derived))
-            if len(columns) == 1
-            else 1
-        )
-        weights[columns] = weights.get(columns, 0.0) + term.weight / parts
+        n_parts = 1
+        if len(columns) == 1:  # A column with several derived features shows their mean weight.
+            n_parts = max(1, sum(column == columns[0] for column, _ in plan.schema.derived))
+        weights[columns] = weights.get(columns, 0.0) + term.weight / n_parts
 
     return {
         "plan": model.description(),
@@ -142,10 +140,8 @@ def column_table(model: Model, column: Name) -> dict[str, list[Any]]:
         parts, classes = _descriptions(model, column), model.tally.classes
         position = position_of(column, model.plan.schema.columns)
     if not parts:
-        raise InputError(
-            f"Column {shown(column)} is ignored ({model.plan.schema.ignored[position]}), so it has "
-            f"no table."
-        )
+        why = model.plan.schema.ignored[position]
+        raise InputError(f"Column {shown(column)} is ignored ({why}), so it has no table.")
     joined: dict[str, list[Any]] = {}
     for transform, table in parts:
         if table.keys() != parts[0][1].keys():

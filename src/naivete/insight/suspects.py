@@ -16,7 +16,7 @@ _LONGEST_EXCERPT = 200  # Characters of a text. They are enough to recognise it 
 
 
 class Suspects:
-    """Of the rows whose label is not their likeliest class, those where it is least likely."""
+    """Keeps the rows with the least probable labels, among those whose label is not likeliest."""
 
     def __init__(self, source: Batched, most: int) -> None:
         if not (isinstance(most, int | np.integer) and most >= 0):
@@ -27,7 +27,7 @@ class Suspects:
     def add(
         self, schema: Schema, classes: Sequence[Any], table: Table, places: ndarray, scored: Scored
     ) -> None:
-        """`places` are those of the table's rows in the source."""
+        """Consider some scored rows. `places` are their positions in the source."""
         codes, _, probabilities, _ = scored
         of_label, best = probabilities[np.arange(len(codes)), codes], probabilities.argmax(axis=1)
         doubted = np.flatnonzero(best != codes)
@@ -45,16 +45,16 @@ class Suspects:
         del self._found[self.most :]
 
     def facts(self) -> list[dict[str, Any]]:
-        """`row` counts the source's rows from 1.
+        """Return the suspects as plain data, with `row` counting the source's rows from 1.
 
-        A file's also have a `file` and a `place` in it.
+        A suspect that was read from a file also has a `file`, and a `place` in it.
         """
         places = self.source.places_of([own["row"] - 1 for own in self._found])
         return [own | place for own, place in zip(self._found, places)]
 
 
 def _excerpts(schema: Schema, table: Table) -> Sequence[str | None]:
-    """Of the first text column, if there is one."""
+    """Return the start of each row's first text column, or Nones if there is no such column."""
     if "text" not in schema.kinds or not table.n_rows:
         return [None] * table.n_rows
     texts = schema.bind(table).texts(schema.kinds.index("text"))

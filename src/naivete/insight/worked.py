@@ -32,7 +32,10 @@ class Factor(NamedTuple):
 
 
 def worked_product(model: Model, row: Table, posterior: ndarray) -> Document:
-    """Nothing for a tuned model, whose terms are not likelihoods, or for a large one."""
+    """Set out one row's product as a table.
+
+    There is none for a tuned model, whose terms are not likelihoods, or for a large model.
+    """
     tally, n_columns = model.tally, len(model.plan.schema.used)
     if model.plan.tuned or n_columns > _MOST_FACTORS or len(tally.classes) > _MOST_CLASSES:
         return []
@@ -51,7 +54,7 @@ def worked_product(model: Model, row: Table, posterior: ndarray) -> Document:
 
 
 def _factors(model: Model, row: Table) -> Iterator[tuple[int, Factor]]:
-    """Each with its column. Blanks and unseen values have none."""
+    """Yield each factor with its column. Blanks and unseen values have no factor."""
     schema = model.plan.schema
     for family, statistics in zip(model.plan.families, model.tally.statistics):
         for index, feature in enumerate(family.features):
@@ -139,7 +142,7 @@ def _density(name: str, x: float, mean: ndarray, deviation: ndarray, is_log: boo
 
 
 def _power(log: float) -> str:
-    """Also where a float would round to 0."""
+    """Write exp(log) as text, even where a float would underflow or overflow."""
     if -700 < log < 700 or not math.isfinite(log):
         return f"{math.exp(log):.6g}"
     exponent, fraction = divmod(log / math.log(10), 1)

@@ -118,12 +118,10 @@ def _bars(ax: Any, leads: ndarray, scale: float) -> None:
 
 
 def _heat_map(ax: Any, model: Model, effects: Effects, leads: ndarray, scale: float) -> str:
-    """Returns what it shows, in words."""
+    """Draw the effects on several classes, and return the caption."""
     shown = style.commonest(model.tally.class_count, _MOST_CLASSES)
-    if effects.unit == "uses":  # The classes that these words tell of.
-        shown = (
-            np.unique(effects.counts.argmax(axis=1)) if len(shown) > _ANNOTATED_CLASSES else shown
-        )
+    if effects.unit == "uses" and len(shown) > _ANNOTATED_CLASSES:
+        shown = np.unique(effects.counts.argmax(axis=1))  # The classes that these words tell of.
     # One extreme cell must not wash out the rest.
     finite = abs(leads[np.isfinite(leads)])
     scale = max(float(np.quantile(finite, 0.95)) if finite.size else scale, _LEAST_SCALE)

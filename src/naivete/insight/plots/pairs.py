@@ -35,16 +35,13 @@ def draw(model: Model, names: Sequence[Any], ax: Any) -> Any:
                 f"The model has no pair of {listed(names)}. summary(terms=True) lists its pairs."
             )
         rows, evidence = term.counts_by_slot.sum(axis=2), term.evidence_by_slot
-        leads = (
-            (evidence - evidence.mean(axis=2, keepdims=True))
-            * len(classes)
-            / max(len(classes) - 1, 1)
-        )
-        k = (
-            model.class_of_interest()
-            if len(classes) == 2
-            else int(np.tensordot(rows, leads**2, 2).argmax())
-        )
+        # A class's lead is its evidence less the mean of the other classes'.
+        centred = evidence - evidence.mean(axis=2, keepdims=True)
+        leads = centred * len(classes) / max(len(classes) - 1, 1)
+        if len(classes) == 2:
+            k = model.class_of_interest()
+        else:
+            k = int(np.tensordot(rows, leads**2, 2).argmax())
         lines = [
             _lines(model, feature, axis, rows.sum(axis=1 - place))
             for place, (feature, axis) in enumerate(zip(term.features, term.axes))
@@ -53,13 +50,15 @@ def draw(model: Model, names: Sequence[Any], ax: Any) -> Any:
     cells, ax = np.where(rows > 0, leads[..., k], np.nan)[at], style.axes(ax, 6, 4.2)
     most = np.nanmax(abs(cells), initial=1e-9)
     image = style.heat(ax, cells, cmap=style.DIVERGING, vmin=-most, vmax=most, origin="lower")
-    for (up, across), count in np.ndenumerate(rows[at]) if cells.size <= _MOST_ANNOTATED else ():
-        ax.text(across, up, count_text(count), ha="center", va="center", fontsize="x-small")
+    is_annotated = cells.size <= _MOST_ANNOTATED
+    if is_annotated:
+        for (up, across), count in np.ndenumerate(rows[at]):
+            ax.text(across, up, count_text(count), ha="center", va="center", fontsize="x-small")
     for axis, own, feature in zip((ax.yaxis, ax.xaxis), lines, term.features):
         style.ticks(axis, own.values(), 22)
         axis.set_label_text(style.label(schema.title(feature)))
     ax.figure.colorbar(image, label=f"extra log-odds of {style.label(classes[k], 18)}")
-    style.title(ax, "Together" + ", with the training rows" * (cells.size <= _MOST_ANNOTATED))
+    style.title(ax, "Together, with the training rows" if is_annotated else "Together")
     return ax
 
 

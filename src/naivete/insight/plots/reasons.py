@@ -15,9 +15,8 @@ _MOST_STEPS, _MOST_BARS = 12, 20
 def waterfall(case: Case, ax: Any) -> Any:
     steps = case.strongest(_MOST_STEPS)
     margins = np.array([step.margin for step in steps])
-    bound = (
-        1.5 * abs(margins[np.isfinite(margins)]).sum() + 1
-    )  # For a column that rules a class out.
+    # A column that rules a class out has an infinite margin, which is drawn at this length.
+    bound = 1.5 * abs(margins[np.isfinite(margins)]).sum() + 1
     drawn = np.clip(margins, -bound, bound)
     ends, places = drawn.cumsum(), np.arange(len(steps))
     ax = style.axes(ax, 7.5, 1.4 + 0.3 * len(steps))
