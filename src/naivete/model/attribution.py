@@ -14,8 +14,8 @@ class Attribution:
     Attributes
     ----------
     typical : ndarray of shape (n_columns, n_classes)
-        Each column's mean share of the evidence over the training rows. A part is a share less
-        this.
+        Each column's mean share of the evidence over the training rows. A column's part in a
+        row is its share there, less this mean.
     base : ndarray of shape (n_classes,)
         The mean score of a training row, with the prior and the offset.
     """
@@ -33,7 +33,7 @@ class Attribution:
 
     @property
     def active_columns(self) -> ndarray:
-        """Those that are any evidence. They make up for the offset in a row that is not due it."""
+        """The columns that are any evidence. They cancel the offset where a row is not due it."""
         active = np.flatnonzero(self.typical.any(axis=1))
         return active if len(active) else np.arange(len(self.typical))
 

@@ -163,5 +163,5 @@ def logged(probabilities: ndarray) -> ndarray:
 
 
 def rarest(class_count: ndarray) -> int:
-    """The last of equals, as 1, True and 'yes' come last."""
+    """Return the rarest class's number. The last wins a tie, since 1, True and 'yes' sort last."""
     return len(class_count) - 1 - int(class_count[::-1].argmin())

@@ -43,7 +43,10 @@ class Fading:
         return max(2 ** (-n_rows / self.half_life), _LEAST_WEIGHT)
 
     def aged(self, labels: Labels) -> Labels:
-        """With each row's weight as it is once the last has come. Rows left out take no time."""
+        """Return the labels, with each row's weight faded by the rows that follow it.
+
+        Rows that are not learned do not age the others.
+        """
         if self.half_life == math.inf or len(labels.codes) == 1:
             return labels
         is_learned = labels.codes >= 0
@@ -52,7 +55,10 @@ class Fading:
         return labels._replace(sample_weight=labels.row_weights() * factors)
 
     def is_due_to_prune(self, n_rows: int) -> bool:
-        """Once in each half-life, so that it costs little for each row."""
+        """Note that `n_rows` have passed, and say whether it is time to drop what has faded.
+
+        That is once in each half-life, so that it costs little for each row.
+        """
         self.unpruned_rows += n_rows
         if self.unpruned_rows < self.half_life:
             return False

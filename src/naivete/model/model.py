@@ -38,7 +38,11 @@ _KEPT_SCORERS = 16  # One for each set of asked columns. A program seldom asks i
 
 
 class Model:
-    """Learning does all that can fail before its first change, and readers wait only for that."""
+    """A plan and its tally, with the settings and the origin of the training rows.
+
+    Learning does everything that can fail before it changes anything. Readers wait only while the
+    change itself is made.
+    """
 
     def __init__(
         self, plan: Plan, tally: Tally, settings: Settings, origin: Origin, unpruned_rows: int = 0
@@ -113,7 +117,7 @@ class Model:
             )
 
     def change_settings(self, settings: Settings) -> None:
-        """For other priors, costs or threads, which need no counting."""
+        """Take other priors, costs or threads, which need no counting. They are checked first."""
         changed = object.__new__(type(self))
         vars(changed).update(vars(self), settings=settings)
         if self.classes:
@@ -183,7 +187,7 @@ class Model:
         increments: Sequence[Increment],
         n_rows: int,
     ) -> None:
-        """The earlier counts fade by `n_rows`, if they fade at all."""
+        """Add the increments and adopt `plan`. Any fading of the earlier counts is by `n_rows`."""
         if classes != self.tally.classes:
             self.check_decisions(classes, np.ones(len(classes)), closed=False)
         with self.lock.alone():
@@ -192,10 +196,10 @@ class Model:
                 tally = tally.scaled(fading.factor(n_rows))
             tally = tally.add_increments(classes, class_count, increments)
             if fades and fading.is_due_to_prune(n_rows):
-                # In a long stream, the class counts come to a row's weight over this share.
-                tally = tally.without_faded(
-                    FADED * tally.class_count.sum() * (1 - fading.factor(1))
-                )
+                # In a long stream, the counts sum to a row's weight divided by the share that
+                # fades with each row. So their sum times that share is about one row's weight.
+                fading_share = 1 - fading.factor(1)
+                tally = tally.without_faded(FADED * tally.class_count.sum() * fading_share)
             self.plan, self.tally, self._scorers = plan, tally, {}
 
     def subtract(self, part: Tally) -> None:
@@ -253,14 +257,11 @@ class Model:
         offset = None
         if plan.tuning is not None:
             families, trust = plan.families_for(tally.classes, tally.class_count), 1.0
-            if asked is not None and not asked.union(plan.tuning.optional).issuperset(
-                plan.schema.used
-            ):
+            optional, used = plan.tuning.optional, plan.schema.used
+            if asked is not None and not asked.union(optional).issuperset(used):
                 features = set(plan.schema.features_of(asked))
-                families, trust = (
-                    plan.tuning.for_question(families, features),
-                    plan.tuning.trust(features),
-                )
+                families = plan.tuning.for_question(families, features)
+                trust = plan.tuning.trust(features)
             if plan.tuning.offsets:
                 offset = Offset(trust * plan.tuning.offset(tally.classes))
         terms = [
@@ -323,7 +324,7 @@ class Model:
         return scorer.attribution
 
     def importances(self) -> ndarray:
-        """By column. Hold the lock."""
+        """Return each column's share of the evidence. Hold the lock while you call it."""
         if not self.tally.class_count.any():
             return np.zeros(len(self.plan.schema.columns))
         if (scorer := self.scorer()).importances is None:
@@ -337,9 +338,8 @@ class Model:
         with self.lock:
             schema = self.plan.schema
             column = schema.positions[name]
-            blanks = self.own_term(schema.features_of([column])[0]).blank_share(
-                self.tally.class_count
-            )
+            term = self.own_term(schema.features_of([column])[0])
+            blanks = term.blank_share(self.tally.class_count)
             return (blanks or 0) < 0.5 and self.importances()[column] >= _IMPORTANT
 
     def categories(self) -> dict[int, Collection[Any]]:

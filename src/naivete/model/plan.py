@@ -52,11 +52,11 @@ class Plan:
         return Workload.of(self.families)
 
     def families_for(self, classes: tuple[Any, ...], class_count: ndarray) -> Families:
-        """As they score for a tally of those classes."""
+        """Return the families in the form that scores a tally with those classes and counts."""
         return tuple(family.among(classes) for family in self._grown_to(class_count.sum()))
 
     def _grown_to(self, total_count: float) -> Families:
-        """With their smoothing kept in proportion, once the rows outnumber those of tuning."""
+        """Return the families, with their smoothing grown in proportion to the total count."""
         if (
             self.tuning is None
             or not self.tuning.total_count
@@ -99,9 +99,8 @@ class Plan:
         families = tuple(FAMILIES[name](**fields) for name, fields in data["families"])
         features = range(schema.n_features)
         for family in families:
-            if not 0 < len(family.features) <= len(features) or set(family.features) - set(
-                features
-            ):
+            unknown = set(family.features) - set(features)
+            if unknown or not 0 < len(family.features) <= len(features):
                 raise ValueError("a family counts a column that is not there")
             family.check()
         tuning = None if data["tuning"] is None else Tuning(**data["tuning"])

@@ -101,12 +101,10 @@ def _check_bins(bins: Any) -> None:
             ):
                 raise InputError(
                     f"The edges of column {shown(name)} must be 1 to {MOST_EDGES} finite numbers "
-                    f"that "
-                    f"rise, not {shown(own)}."
+                    f"that rise, not {shown(own)}."
                 )
         elif not (isinstance(own, Integral) and 2 <= int(own) <= MOST_EDGES + 1):
             raise InputError(
                 f"bins must be a count from 2 to {MOST_EDGES + 1}, or a dict that gives some "
-                f"columns "
-                f"a count or a list of edges, not {shown(own)}."
+                f"columns a count or a list of edges, not {shown(own)}."
             )

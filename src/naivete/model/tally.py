@@ -81,7 +81,10 @@ class Tally:
         return Tally(self.families, self.classes, self.class_count * factor, self.statistics)
 
     def without_faded(self, least: float) -> "Tally":
-        """Classes stay, but one that has all but gone has no rows. It reuses this one's memory."""
+        """Drop the words and categories that count for less than `least`, reusing this memory.
+
+        Every class stays, but one that has all but faded away is left with no rows.
+        """
         statistics = [own.without_faded(least) for own in self.statistics]
         class_count = np.where(self.class_count < ROUNDING * least, 0.0, self.class_count)
         return Tally(self.families, self.classes, class_count, statistics)
@@ -130,7 +133,7 @@ class Tally:
         return left.among(tuple(label for label, gone in zip(self.classes, is_emptied) if not gone))
 
     def moved(self, old: Plan, new: Plan) -> "Tally":
-        """Under a plan that has the same columns, perhaps in another order, or more of them."""
+        """Return the tally under a plan that has the same columns, in any order, or more."""
         if old is new:
             return self
         copy = self.copy()

@@ -45,9 +45,8 @@ class Moments(ArrayStatistics):
         numbers = numbers.by_row() if isinstance(numbers, Sparse) else numbers
         moments = cls(np.empty((len(labels.classes), FIELDS, len(features))))
         outcome = moments._fill(numbers, labels, origins=math.nan)
-        if (
-            outcome == kernels.CANCELLED
-        ):  # The first value was far from the rest, and weighed little.
+        if outcome == kernels.CANCELLED:
+            # The first value was far from the rest, and weighed little. Sum again about the mean.
             outcome = moments._fill(numbers, labels, origins=moments.mean)
         if outcome == kernels.OVERFLOWED:
             table.refuse_numbers(features)

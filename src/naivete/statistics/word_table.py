@@ -61,16 +61,13 @@ class WordTable:
     def scale(self, factor: float) -> None:
         self.fade *= factor
         if self.fade < _LEAST_FADE:
-            for stored in (
-                self.postings.counts,
-                self.postings.word_totals,
-                self.postings.class_totals,
-            ):
+            postings = self.postings
+            for stored in (postings.counts, postings.word_totals, postings.class_totals):
                 stored *= self.fade
             self.fade = 1.0
 
     def without_faded(self, least: float) -> "WordTable":
-        """Built afresh, from the words that count for at least that."""
+        """Return a new table of the words whose total count is at least `least`."""
         return _from_entries(
             self.n_classes, self.entries(np.flatnonzero(self.word_totals >= least))
         )
@@ -104,7 +101,7 @@ class WordTable:
         return np.flatnonzero(self.postings.lists[:, LENGTH])
 
     def entries(self, words: ndarray | None = None) -> Entries:
-        """Of those words, or of all that have a count."""
+        """Return the counts of those words, or by default of all the words that have any."""
         lists = self.postings.lists
         words = self.present() if words is None else words
         places, starts = gather_runs(lists[words, START], lists[words, LENGTH])

@@ -57,10 +57,12 @@ class BagOfWords(Term):
             self.zeros = BagOfWords(features, counts, [Formulas([Formula(ZEROS, 0.0)])])
 
     def _tables(self, tokens: Tokens) -> Iterator[tuple[str, WordTable, Formulas, Units]]:
-        """Those that have any formula."""
+        """Yield each table that has any formula, with the units that it finds in the tokens."""
         counts = self.counts
         each = zip(counts.reading.units, counts.tables, self.formulas, counts.units_in(tokens))
-        return (own for own in each if own[2].each)
+        return (
+            (unit, table, formulas, units) for unit, table, formulas, units in each if formulas.each
+        )
 
     def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
         texts = table.texts(self.features[0])
@@ -89,7 +91,7 @@ class BagOfWords(Term):
         return sum(abs(formula.weight) for own in self.formulas for formula in own.each)
 
     def typical_shares(self, class_count: ndarray) -> ndarray:
-        """Where evidence is divided by a text's length, each has its class's mean length."""
+        """Where evidence is divided by length, take each text to have its class's mean length."""
         typical = np.zeros(len(class_count))
         sizes: dict[str, float] = {}
         for unit, own, formulas in zip(
@@ -103,9 +105,8 @@ class BagOfWords(Term):
             lengths = np.maximum(own.class_totals / np.maximum(n_texts, TINY), 1)
             words, entries = own.present(), own.entries()
             scaled = entries.counts / lengths[entries.classes] ** formulas.length_power
-            frequency = np.bincount(entries.word_of_each(), scaled, len(words)) / max(
-                n_texts.sum(), TINY
-            )
+            by_word = np.bincount(entries.word_of_each(), scaled, len(words))
+            frequency = by_word / max(n_texts.sum(), TINY)
             step = max(1, CACHE_SIZE // len(class_count))
             for at in range(0, len(words), step):
                 typical += frequency[at : at + step] @ _singly(own, formulas, words[at : at + step])

@@ -70,13 +70,13 @@ class Term(ABC):
         return self.split()
 
     def add_shares(self, table: Table, shares: Shares) -> None:
-        """They add up to the evidence."""
+        """Add each feature's share to its array. Together the shares make up the evidence."""
         for single in self.singles:
             single.add_scores(table, shares[single.features[0]], NOT_NEEDED)
 
     @abstractmethod
     def typical_shares(self, class_count: ndarray) -> ndarray:
-        """Their means over the training rows: this term's features x classes."""
+        """Return the shares' means over the training rows, as this term's features x classes."""
 
     def share_given(self, feature: int, table: Table, counts: ndarray) -> ndarray:
         """One feature's mean share in rows where only its own value is known.
@@ -102,7 +102,7 @@ class Term(ABC):
         return not self.weight
 
     def blank_share(self, class_count: ndarray) -> float | None:
-        """Of its one column in the training rows, if that is known."""
+        """Return the share of the training rows in which its column was blank, if that is known."""
         return None
 
     @abstractmethod

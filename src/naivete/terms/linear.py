@@ -60,12 +60,8 @@ class Linear(Term):
         zeros: Line | None = None,
         training: Sums | None = None,
     ) -> None:
-        self.features, self.domain, self.weights, self.training = (
-            features,
-            domain,
-            weights,
-            training,
-        )
+        self.features, self.domain = features, domain
+        self.weights, self.training = weights, training
         self.unweighted_line, self.line = line, line.scaled(weights)
         self.zeros = None if zeros is None else Linear(features, domain, zeros)
         slope, intercept = self.line
@@ -79,10 +75,8 @@ class Linear(Term):
         )
 
     def add_scores(self, table: Table, scores: ndarray, shared: ndarray) -> None:
-        numbers, coefficients = (
-            table.numbers(self.features, self.domain.is_binary),
-            self._coefficients,
-        )
+        numbers = table.numbers(self.features, self.domain.is_binary)
+        coefficients = self._coefficients
         lowest, threshold = self.domain.lowest, self.domain.threshold_for(numbers)
         if isinstance(numbers, Dense):
             valid = kernels.score_dense(numbers.layout, lowest, threshold, coefficients, scores)
@@ -127,9 +121,9 @@ class Linear(Term):
 
     @property
     def intercept(self) -> ndarray:
-        return (
-            np.zeros_like(self.slope) if self.line.intercept is None else self.line.intercept[:, 0]
-        )
+        if self.line.intercept is None:
+            return np.zeros_like(self.slope)
+        return self.line.intercept[:, 0]
 
     def training_means(self, class_count: ndarray) -> ndarray:
         """By class. With a threshold, that is the share of values above it."""

@@ -166,11 +166,9 @@ class Normal(Term):
         return not (self.weight and self.variances.any())
 
     def blank_share(self, class_count: ndarray) -> float | None:
-        return (
-            None
-            if self.training is None
-            else max(1 - self.training.count.sum() / class_count.sum(), 0.0)
-        )
+        if self.training is None:
+            return None
+        return max(1 - self.training.count.sum() / class_count.sum(), 0.0)
 
     def factored(self) -> Factored:
         deviation = self.deviation

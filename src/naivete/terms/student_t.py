@@ -64,7 +64,7 @@ class StudentT(Term):
             scores[incomplete] += self.marginals.scores_at(_values_in(numbers, incomplete))
 
     def add_densities(self, numbers: Dense, scores: ndarray) -> ndarray:
-        """Returns the rows that have too many blanks, and so get nothing."""
+        """Add the densities to `scores`, and return the rows that have too many blanks for that."""
         incomplete = self._add_to_complete_rows(numbers, scores)
         has_few, filled = self._filled(numbers, incomplete)
         if filled is not None:
@@ -158,7 +158,7 @@ class StudentT(Term):
         return shares
 
     def _shares_of_complete_rows(self, numbers: Dense) -> tuple[ndarray, ndarray]:
-        """And the other rows."""
+        """Return the shares as features x classes x rows, and the rows that are incomplete."""
         (low, high), n_rows = self.limits, numbers.n_rows
         shares = np.empty((len(low), len(self.densities.constant), n_rows + -n_rows % WIDE))
         incomplete = np.empty(n_rows, np.int64)

@@ -56,8 +56,8 @@ class Formulas:
     ) -> None:
         """`scores` is outputs x texts x classes: one for each formula, or one for their sum.
 
-        With `left_out`, the texts were counted with those labels, and are scored as if they had
-        not.
+        `left_out` gives the labels that these texts were counted with. Each text is then scored
+        as if it had not been counted.
         """
         n_outputs, width, n_cached = len(scores), padded(scores.shape[2] + 2), 0
         if n_outputs == 1 and left_out is NOTHING_LEFT_OUT:

@@ -18,7 +18,7 @@ from naivete.partitions.supervised import few_round_edges
 
 
 class Requests(NamedTuple):
-    """By column."""
+    """What the settings `bins` and `monotone` ask for, by the position of each column."""
 
     bins: dict[int, Any]  # A number of bins, or their edges.
     monotone: dict[int, Any]  # A label.
@@ -91,16 +91,12 @@ def _check_has_order(
     if declared.get(column, "histogram") != "histogram":
         raise InputError(
             f"{setting} names column {name}, which is declared {kind}. It needs the kind "
-            f"histogram, "
-            "so drop that declaration."
+            "histogram, so drop that declaration."
         )
     values = first_rows.column(column).coded().values if kind in ("categorical", "ignore") else []
     are_numbers = bool(values) and all(isinstance(value, int | float | None) for value in values)
-    is_unordered_category = first_rows.column(column).holds == "category" and not set(values) <= {
-        True,
-        False,
-        None,
-    }
+    is_category = first_rows.column(column).holds == "category"
+    is_unordered_category = is_category and not set(values) <= {True, False, None}
     if kind not in ("gaussian", "histogram") and (not are_numbers or is_unordered_category):
         raise InputError(
             f"{setting} names column {name}, which is {kind} and has no order. Code its values as "

@@ -27,9 +27,10 @@ from naivete.training.storage import storage_of
 def train(
     source: Source, settings: Settings, like: Model | None = None, closed: bool = True
 ) -> Model:
-    """`like` gives the plan.
+    """Train a model on the whole source.
 
-    `closed` says that priors and costs may name only the source's classes.
+    If `like` is given, its plan is reused. With `closed`, priors and costs may name only the
+    source's classes.
     """
     has_order = settings.half_life is not None
     if isinstance(like, OnlineModel):
@@ -144,9 +145,9 @@ def _learned_in_parts(model: OnlineModel, source: Source, classes: tuple[Any, ..
 
 
 def _counted_online(model: OnlineModel, source: Source) -> Learner:
-    return source.fold(
-        partial(_learned_by_blank, model.blank(), (), False), OnlineModel.merged
-    ).learner
+    """Count the source into a blank learner, without tuning its weights."""
+    work = partial(_learned_by_blank, model.blank(), (), False)
+    return source.fold(work, OnlineModel.merged).learner
 
 
 def _learned_by_blank(

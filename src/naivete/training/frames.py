@@ -122,7 +122,7 @@ def fold_partition(
     number: int,
     frames: Iterable[Any],
 ) -> Result | None:
-    """None if the partition has no rows."""
+    """Fold `work` over one partition's frames. The result is None if it has no rows."""
     results, first_row = list[Result](), 0
     try:
         for table in map(as_table, frames):
@@ -137,6 +137,6 @@ def fold_partition(
 
 
 def join_all(join: Callable[[Result, Result], Result], *results: Result | None) -> Result | None:
-    """The first is copied: an engine may need it again, if a worker dies."""
+    """Join the results into a copy of the first, which an engine needs again if a worker dies."""
     found = [result for result in results if result is not None]
     return reduce(join, found[1:], copy.deepcopy(found[0])) if found else None

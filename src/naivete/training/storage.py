@@ -35,9 +35,8 @@ def storage_of(schema: Schema, first_rows: Table) -> dict[Name, str]:
 def _storage(column: Column, kind: str, n_rows: int) -> str:
     if column.storage or column.holds != "other":
         return column.storage
-    rows = np.linspace(0, n_rows - 1, min(n_rows, _CELLS_READ if kind == "date" else 10)).astype(
-        np.int64
-    )
+    n_read = min(n_rows, _CELLS_READ if kind == "date" else 10)
+    rows = np.linspace(0, n_rows - 1, n_read).astype(np.int64)
     cells = list(map(plain, column.take(rows).cells()))
     if any(isinstance(cell, timedelta) for cell in cells):
         return DURATION

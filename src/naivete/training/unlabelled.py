@@ -33,13 +33,16 @@ def check_settings(settings: Settings, has_plan: bool) -> None:
     if has_plan or settings.half_life is not None or not settings.may_tune_itself:
         raise InputError(
             "Unlabelled rows are weighed by tuning a new model, so they do not go with a plain "
-            "model, "
-            "half_life, monotone, bins or a reused plan. Leave those out, or the unlabelled rows."
+            "model, half_life, monotone, bins or a reused plan. Leave those out, or the "
+            "unlabelled rows."
         )
 
 
 def with_unlabelled(model: Model, source: Source, tables: Iterable[Table]) -> Model:
-    """`source` is what the model was trained on. It is unchanged if those rows do not help."""
+    """Return a model that has also learned from `tables`, or `model` itself if they do not help.
+
+    `source` is what the model was trained on.
+    """
     plan, seed = model.plan, model.settings.seed
     size = sample_size(plan.schema, source.first())
     others = Sample(min(size, MOST_UNLABELLED), seed, Counter(), [])
@@ -75,14 +78,16 @@ def _unknown(table: Table) -> Labels:
 def _blended(
     plan: Plan, tuned: Tally, together: Tally, pooled: Pooled, trust: Trust
 ) -> tuple[Plan, list[Any]]:
-    """The pooled families follow the others. A text's becomes a further table of its own family."""
+    """Return a plan with both the tuned and the pooled families, and their statistics.
+
+    The pooled families follow the others, except that a text's becomes a further table of that
+    text's own family.
+    """
     assert plan.tuning is not None
     factor, tuning = trust.pooled / pooled.deviation, plan.tuning
     families = [_reweighted(family, trust.tuned) for family in plan.families]
-    statistics, is_new = (
-        list(tuned.statistics),
-        [np.zeros(len(f.estimates), bool) for f in families],
-    )
+    statistics = list(tuned.statistics)
+    is_new = [np.zeros(len(family.estimates), bool) for family in families]  # By estimate.
     texts = {family.features: at for at, family in enumerate(families) if isinstance(family, Text)}
     for family, own in zip(together.families, together.statistics):
         more, new = _reweighted(family, factor), np.ones(len(family.estimates), bool)
