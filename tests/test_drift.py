@@ -27,7 +27,9 @@ def test_rows_like_the_training_rows_raise_no_alarm(case):
 def test_one_class_alone_shifts_every_column_that_tells_of_it(case):
     rows = rows_of(case, 3000, seed=1).filter(label="two")
     says_nothing_alone = (
-        {"x", "y", "a", "b", "day"} | ({"z"} - set(shifted(model_of(case), rows))) | {"multinomial 2"}
+        {"x", "y", "a", "b", "day"}
+        | ({"z"} - set(shifted(model_of(case), rows)))
+        | {"multinomial 2"}
     )
     assert set(shifted(model_of(case), rows)) - {"y"} == set(CASES[case][0]) - says_nothing_alone
 

@@ -12,6 +12,7 @@ from naivete.families.registry import FAMILIES
 from naivete.model.plan import Plan
 
 MODELS = sorted(Path(__file__).parent.glob("fixtures/format-*/*.nb"))
+WITH_PLANS = [path for path in MODELS if not path.stem.startswith("online")]
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -21,19 +22,24 @@ def test_it_opens_whole(path):
     for row, probabilities in expected["questions"]:
         row |= {"date": datetime.fromisoformat(row["date"])} if row.get("date") else {}
         assert list(model.predict_proba_one(row).values()) == approx(probabilities, abs=1e-9)
-    assert model.merge(model).class_count_ == approx(2 * model.class_count_)
+    if model.half_life is None:
+        assert model.merge(model).class_count_ == approx(2 * model.class_count_)
+    if "then" in expected:  # It learns on as the model that was saved did.
+        for row, label in expected["then"]["rows"]:
+            model.learn_one(row, label)
+        assert list(model.predict_proba_one(row).values()) == approx(expected["then"]["answer"])
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_it_is_the_same_once_saved_in_the_present_format(path, tmp_path):
     load(path).save(tmp_path / "again.nb")
-    assert (
-        load(tmp_path / "again.nb").merge(load(path)).summary()
-        == load(path).merge(load(path)).summary()
-    )
+    again, model = load(tmp_path / "again.nb"), load(path)
+    assert again.summary() == model.summary()
+    if model.half_life is None:
+        assert again.merge(model).summary() == model.merge(model).summary()
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize("path", WITH_PLANS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_migration_relies_on_no_default(path, monkeypatch):
     """So a later change to a default cannot change an old model."""
     read, from_data = [], Plan.from_data

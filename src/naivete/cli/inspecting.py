@@ -85,10 +85,15 @@ def _statistics(model: Model, name: Name, is_alone: bool) -> Document:
     return [f"{name}:", *limited(list(table), list(zip(*table.values())))]
 
 
+def _is_given(option: object) -> bool:
+    """A number counts even if it is 0."""
+    return bool(option) or type(option) in (int, float)
+
+
 def evaluate(arguments: Namespace) -> None:
     time, by = arguments.time, arguments.by
     if arguments.model:
-        if given := [name for name in _MODEL_OPTIONS if getattr(arguments, name)]:
+        if given := [name for name in _MODEL_OPTIONS if _is_given(getattr(arguments, name))]:
             option = given[0].replace("_", "-")
             raise InputError(
                 f"--model measures the model as it was trained, so it takes no --{option}."

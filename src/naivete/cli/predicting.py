@@ -15,7 +15,7 @@ from naivete.cli.progress import progress
 from naivete.cli.questions import headings, question, row_of
 from naivete.cli.settings import check_reasons, deciding_model, file_options
 from naivete.data.labels import probability_names
-from naivete.data.names import position_of
+from naivete.data.names import kept_names, position_of
 from naivete.data.skipped import SkippedCells
 from naivete.data.table import Table
 from naivete.errors import InputError, listed
@@ -106,8 +106,7 @@ def _from_files(arguments: Namespace, model: Model, how: Any) -> Iterator[pl.Dat
 
 def _beside(kept: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
     """Put the kept input columns before the predictions, renaming any whose name is taken."""
-    taken = set(predictions.columns)
-    columns = [c.alias(f"{c.name}_input") if c.name in taken else c for c in kept.get_columns()]
+    columns = map(pl.Series.alias, kept, kept_names(kept.columns, predictions.columns))
     return pl.DataFrame([*columns, *predictions.get_columns()])
 
 

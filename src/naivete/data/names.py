@@ -1,7 +1,7 @@
 """Match the names that a user gives to the names that there are."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from naivete.data.table import Name
 from naivete.data.values import by_folded, folded
@@ -40,3 +40,15 @@ def hint(name: Name, names: Sequence[Name]) -> str:
     if nearest:
         return f"The nearest name is {shown(spelled[nearest[0]])}."
     return f"The names are {listed(names, 12)}."
+
+
+def kept_names(kept: Sequence[str], outputs: Collection[str]) -> list[str]:
+    """Names for input columns that are written beside those outputs. A clash gains "_input"."""
+    taken, names = {*kept, *outputs}, []
+    for name in kept:
+        if name in outputs:
+            while name in taken:
+                name += "_input"
+            taken.add(name)
+        names.append(name)
+    return names

@@ -90,7 +90,8 @@ def _assembled() -> pl.Expr:
     names = {name: str(number) for number, name in enumerate(_MONTHS, start=1)}
     year, half = pl.col("year").cast(pl.Int32, strict=False), pl.col("half").str.to_lowercase()
     hour = pl.col("hour").cast(pl.Int32, strict=False).fill_null(0)
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * half.str.starts_with("p"))
+    of_half_day = hour % 12 + 12 * half.str.starts_with("p")
+    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(of_half_day)
     century = pl.when(year < 69).then(2000).otherwise(1900)  # As POSIX's %y.
     return pl.format(
         "{}-{}-{} {}:{}:{}",

@@ -99,7 +99,9 @@ class GridFile(RawFile):
         if end and len(rows) - end > 1:
             self._leave_out("empty", len(rows) - end)
             del rows[end:]
-        if end > 2 and _is_totals(rows[end - 1], rows[: end - 1]):
+        categories = self.expected.values.get(self.names[0], ())
+        may_be_totals = end > 2 and rows[end - 1][0].strip() not in categories
+        if may_be_totals and _is_totals(rows[end - 1], rows[: end - 1]):
             self._leave_out("totals")
             del rows[end - 1 :]
 

@@ -20,6 +20,7 @@ from naivete.files.raw import RawBatch, RawFile
 _Values = tuple[list[Any], Sequence[int], float]
 _FENCE_OR_COMMENT = re.compile(r"^[ \t]*(?:```|//).*", re.M)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LINES_NAME = re.compile(r"\.(jsonl|ndjson)\b", re.I)
 _SPACE = re.compile(r"\s*")
 
 
@@ -38,7 +39,10 @@ class JsonFile(RawFile):
         if not first:
             self.refuse("it is empty. Check that the export finished.")
         self.whole: _Values | None = None
-        if self.options.format != "jsonl" and not (rest and self._is_value(first)):
+        # A single object could wrap the table, unless the file's name says that it is a row.
+        is_named_lines = first.startswith("{") and _LINES_NAME.search(self.stored.title)
+        has_lines = (rest or is_named_lines) and self._is_value(first)
+        if self.options.format != "jsonl" and not has_lines:
             self.unit, self.whole = "row", self._document()
         self.notes.append("JSON" if self.whole else "JSON Lines")
         # Where rows are arrays, `top` is the header's place and `width` is each array's length.
@@ -159,7 +163,8 @@ class JsonFile(RawFile):
             return dict(zip(self.names, self._array(value, place)))
         if not isinstance(value, dict):
             self.refuse('the row is not an object. Write it as {"column": value}.', place)
-        return _flattened(value) if dict in map(type, value.values()) else value
+        is_nested = dict in map(type, value.values())
+        return self._object(list(_flattened(value))) if is_nested else value
 
     def _as_text(self, value: Any) -> str | None:
         if value is None or type(value) is str:
@@ -176,12 +181,9 @@ def _series(name: str, cells: list[str | None]) -> pl.Series:
         return pl.Series(name, [c and _LONE_SURROGATE.sub("\ufffd", c) for c in cells], pl.String)
 
 
-def _flattened(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flattened(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in row.items():
-        flat |= (
-            _flattened(value, f"{prefix}{name}.")
-            if isinstance(value, dict)
-            else {prefix + name: value}
-        )
-    return flat
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

@@ -9,10 +9,12 @@ from naivete.errors import InputError, counted, listed
 from naivete.insight.shifts import Shift, monitor_of
 from naivete.insight.text import Document, limited
 from naivete.model.model import Model
+from naivete.model.online.model import OnlineModel
 from naivete.terms.group_lookup import GroupLookup
 from naivete.terms.student_t import StudentT
 
 FRAME_COLUMNS = ("column", "psi", "blank", "unseen", "shifted")
+_LEAST_TOTAL_WEIGHT = 30  # A smaller sum of fractions is more likely shares than rows.
 _FALSE_ALARMS = 0.01  # The chance that any column at all is called shifted, when none is.
 _CELLS_AT_ONCE = 2**21
 
@@ -64,14 +66,27 @@ KEY = (
 )
 
 
+def _weight_of_a_row(model: Model) -> float:
+    """Sample weights may be in any units, and the tests need the number of rows behind them."""
+    tuning, class_count = model.plan.tuning, model.tally.class_count
+    if isinstance(model, OnlineModel):
+        return min(1.0, model.learner.clock.mean_weight)
+    if tuning is not None:  # There were at least the rows that tuning saw.
+        return min(1.0, (tuning.total_count or tuning.n_rows) / tuning.n_rows)
+    is_weighted = (class_count % 1).any() and model.settings.half_life is None
+    if is_weighted and class_count.sum() < _LEAST_TOTAL_WEIGHT:
+        raise InputError(
+            f"The training rows' weights sum to {class_count.sum():.3g}, and a plain model takes "
+            "that for their number. To test for drift, train it with weights that average 1."
+        )
+    return 1.0
+
+
 def drift_of(model: Model, tables: Iterable[Table]) -> Drift:
     with model.lock:
         plan, class_count = model.plan, model.tally.class_count
         schema, importances = plan.schema, model.importances()
-        # Sample weights may be in any units, but there were at least the rows that tuning saw.
-        unit = 1.0
-        if tuning := plan.tuning:
-            unit = min(1.0, (tuning.total_count or tuning.n_rows) / tuning.n_rows)
+        unit = _weight_of_a_row(model)
         own_terms = (t for t in model.scorer().terms if not isinstance(t, GroupLookup | StudentT))
         # A column may be counted again, at shorter half-lives or with unlabelled rows.
         terms, seen = [], set[int]()

@@ -15,7 +15,7 @@ from naivete.kernels.tolerances import TINY
 from naivete.statistics.vocabulary import Units, Vocabulary
 from naivete.statistics.word_table import WordTable
 from naivete.statistics.words import GAPS, WordCounts
-from naivete.terms.base import Examples, Term, commonest_classes
+from naivete.terms.base import Examples, Term, example_classes
 from naivete.terms.word_formulas import CACHE_SIZE, NOTHING_LEFT_OUT, Formula, Formulas
 
 SHOWN_WORDS = 2000  # The commonest, which stand for the vocabulary in summaries and plots.
@@ -155,15 +155,15 @@ class BagOfWords(Term):
         _, counts, evidence = self.common_words()
         evidence = np.r_[evidence, [0 * class_count]]  # The last is for a class without words.
         random, texts = np.random.default_rng(0), []
-        common = commonest_classes(class_count, _EXAMPLE_CLASSES)
-        for k in common:
+        classes, n_rows = example_classes(class_count, _EXAMPLE_CLASSES)
+        for k in classes:
             n_words = counts[:, k].sum()
             length = int(np.clip(n_words / (class_count[k] or 1), 1, _LONGEST_EXAMPLE))
             draws = random.random((_EXAMPLES_A_CLASS, length)) * n_words
             texts.append(
                 evidence[counts[:, k].cumsum().searchsorted(draws)].sum(axis=1) / length**0.5
             )
-        return Examples(np.repeat(class_count[common], _EXAMPLES_A_CLASS), np.concatenate(texts))
+        return Examples(np.repeat(n_rows, _EXAMPLES_A_CLASS), np.concatenate(texts))
 
 
 def _singly(table: WordTable, formulas: Formulas, numbers: ndarray) -> ndarray:

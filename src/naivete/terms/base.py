@@ -117,5 +117,13 @@ def flat_by_class(table: ndarray, padding: int) -> ndarray:
     return flat
 
 
-def commonest_classes(class_count: ndarray, most: int) -> ndarray:
-    return np.argsort(-class_count, kind="stable")[:most]
+def example_classes(class_count: ndarray, most: int) -> tuple[ndarray, ndarray]:
+    """At most so many classes, and the rows that each stands for. Many are sampled evenly."""
+    if len(class_count) <= most:
+        return np.arange(len(class_count)), class_count
+    return np.unique(spread_evenly(class_count, most), return_counts=True)
+
+
+def spread_evenly(counts: ndarray, n_rows: int) -> ndarray:
+    """So many class numbers, in proportion to the counts."""
+    return counts.cumsum().searchsorted((np.arange(n_rows) + 0.5) / n_rows * counts.sum())

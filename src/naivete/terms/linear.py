@@ -11,7 +11,7 @@ from naivete.data.table import Positions, Table
 from naivete.kernels import linear as kernels
 from naivete.kernels.lanes import MEDIUM
 from naivete.statistics.sums import Domain, Sums, Totals
-from naivete.terms.base import Examples, Term, flat_by_class
+from naivete.terms.base import Examples, Term, example_classes, flat_by_class
 
 _NO_INTERCEPTS = np.empty((0, 0))
 _EXAMPLE_CLASSES = 50  # More would cost their square, and change an importance little.
@@ -142,5 +142,6 @@ class Linear(Term):
         if mean <= 1 and (self.domain.is_binary or self.domain.are_counts):
             frequency, values = np.array([1 - mean, mean]), np.array([0.0, 1.0])
         else:
-            frequency, values = class_count[:_EXAMPLE_CLASSES], means[:_EXAMPLE_CLASSES]
+            classes, frequency = example_classes(class_count, _EXAMPLE_CLASSES)
+            values = means[classes]
         return Examples(frequency, self.intercept + self.slope * values[:, None])

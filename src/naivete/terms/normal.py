@@ -12,7 +12,7 @@ from naivete.data.table import Positions, Table
 from naivete.kernels import gaussian as kernels
 from naivete.kernels.gaussian import FAR, FURTHEST, MEAN, PEAK, SAME_CURVE, SCALE
 from naivete.statistics.moments import Moments
-from naivete.terms.base import Examples, Term, commonest_classes
+from naivete.terms.base import Examples, Term, example_classes
 
 # The middles of a standard normal distribution's eight equally likely parts.
 _NORMAL_OCTILES = np.array([-1.534, -0.887, -0.489, -0.157, 0.157, 0.489, 0.887, 1.534])
@@ -187,9 +187,9 @@ class Normal(Term):
         )
 
     def examples(self, class_count: ndarray) -> Examples:
-        common = commonest_classes(class_count, _EXAMPLE_CLASSES)
-        values = self.mean[common, None] + self.deviation[common, None] * _NORMAL_OCTILES
-        frequency = np.repeat(class_count[common], len(_NORMAL_OCTILES))
+        classes, n_rows = example_classes(class_count, _EXAMPLE_CLASSES)
+        values = self.mean[classes, None] + self.deviation[classes, None] * _NORMAL_OCTILES
+        frequency = np.repeat(n_rows, len(_NORMAL_OCTILES))
         return Examples(frequency, self.scores_at(values.reshape(-1, 1)))
 
     def scores_at(self, values: ndarray) -> ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.kernels.tolerances import TINY
+from naivete.terms.base import spread_evenly
 
 
 class Population(NamedTuple):
@@ -19,7 +20,7 @@ class Population(NamedTuple):
 
     def draw(self, n_rows: int) -> ndarray:
         """Seeded rows, with the classes at their rates."""
-        return self._draw(_spread_evenly(self.class_count, n_rows))
+        return self._draw(spread_evenly(self.class_count, n_rows))
 
     def draw_given(self, column: int, values: ndarray, counts: ndarray, n_rows: int) -> ndarray:
         """Values x rows x columns, in which one column has that value.
@@ -27,7 +28,7 @@ class Population(NamedTuple):
         `counts` is values x classes. Moving a draw along its regression on the column gives the
         conditional distribution of a normal exactly.
         """
-        classes = np.concatenate([_spread_evenly(own, n_rows) for own in counts])
+        classes = np.concatenate([spread_evenly(own, n_rows) for own in counts])
         rows, values = self._draw(classes), np.repeat(values, n_rows)
         with_column = self.scatter[:, column]
         slopes = with_column / np.maximum(with_column[:, column, None], TINY)
@@ -43,8 +44,3 @@ class Population(NamedTuple):
             root = directions * np.sqrt(np.maximum(variances, 0)) @ directions.T
             rows[classes == k] = self.means[k] + rows[classes == k] @ root
         return rows
-
-
-def _spread_evenly(counts: ndarray, n_rows: int) -> ndarray:
-    """So many class numbers, in proportion to the counts."""
-    return counts.cumsum().searchsorted((np.arange(n_rows) + 0.5) / n_rows * counts.sum())

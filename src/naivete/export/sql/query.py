@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from naivete.data.labels import probability_names
+from naivete.data.names import kept_names
 from naivete.errors import InputError
 from naivete.export.sql.cells import CellReader
 from naivete.export.sql.dialects import Dialect
@@ -53,12 +54,11 @@ class _Query:
         self._add_decision()
         labels = formula.classes
         labels = labels if len(set(map(type, labels))) == 1 else list(map(str, labels))
-        outputs = {name: f"k{at}" for at, name in enumerate(keep)}
-        outputs["prediction"] = case(
-            "decided", zip(map(str, self.classes), map(dialect.literal, labels))
-        )
+        by_class = zip(map(str, self.classes), map(dialect.literal, labels))
+        outputs = {"prediction": case("decided", by_class)}
         outputs |= {p: f"o{k} / total" for k, p in enumerate(probability_names(formula.classes))}
         outputs |= reasons.outputs(n_reasons, toward) if reasons else {}
+        outputs = dict(zip(kept_names(keep, outputs), kept)) | outputs
         self.steps.add(**{dialect.identifier(name): sql for name, sql in outputs.items()})
         return self.steps.query(f"{dialect.table(table)} AS src")
 
