@@ -72,6 +72,7 @@ CASES = [
     ("GaussianNB", "20k x 20, 1,000 classes", partial(measurements, 20_000, 20, 1000)),
     ("GaussianNB", "2k x 10,000, 5 classes", partial(measurements, 2000, 10_000, 5)),
     ("CategoricalNB", "300k x 20, pandas", changed(partial(codes, 300_000, 20, 4), as_pandas)),
+    ("CategoricalNB", "400k x 23, 9 classes", partial(codes, 400_000, 23, 9)),
     ("CategoricalNB", "1M x 5, 2 classes", partial(codes, 10**6, 5, 2)),
     ("CategoricalNB", "20k x 20, 1,000 classes", partial(codes, 20_000, 20, 1000)),
     ("CategoricalNB", "1k x 10,000, 5 classes", partial(codes, 1000, 10_000, 5)),
@@ -125,10 +126,11 @@ def other_peers():
 
     header("Call", "Peer", "naivete", "Peer's time", "Ratio")
     X, y = big()
-    own, other = seconds(
-        lambda: ours.GaussianNB().fit(X, y), lambda: mlpack.nbc(training=X, labels=y)
-    )
-    ratio_row("GaussianNB.fit, 1M x 50", "mlpack nbc", own, other)
+    shapes = {"1M x 50": (X, y), "400k x 43, 9 classes": measurements(400_000, 43, 9)}
+    for shape, (rows, labels) in shapes.items():
+        fit = partial(ours.GaussianNB().fit, rows, labels)
+        own, other = seconds(fit, partial(mlpack.nbc, training=rows, labels=labels))
+        ratio_row(f"GaussianNB.fit, {shape}", "mlpack nbc", own, other)
     for columns, classes in ((4, 3), (50, 10)):
         few, labels = measurements(1000, columns, classes)
         one, mine = few[:1].astype(np.float32), ours.GaussianNB().fit(few, labels)

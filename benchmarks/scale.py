@@ -1,9 +1,12 @@
 """Whole processes on large files, beside pandas with scikit-learn, DuckDB and Spark MLlib.
 
-python benchmarks/scale.py [files] [spark] [start] writes about 3 GB to a temporary folder.
+python benchmarks/scale.py [start] [files] [decimals] [spark] writes about 3 GB to a temporary
+folder.
 """
 
+import compileall
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,9 +32,9 @@ pickle.dump((GaussianNB().fit(X[0], y), CategoricalNB().fit(X[1], y)), open("pee
 """
 PANDAS_PREDICT = f"""{PANDAS}
 from scipy.special import softmax
-bells, tables = pickle.load(open("peer.pickle", "rb"))
-joint = bells.predict_joint_log_proba(X[0]) + tables.predict_joint_log_proba(X[1])
-p = pd.DataFrame(softmax(joint - tables.class_log_prior_, axis=1))
+gaussian, categorical = pickle.load(open("peer.pickle", "rb"))
+joint = gaussian.predict_joint_log_proba(X[0]) + categorical.predict_joint_log_proba(X[1])
+p = pd.DataFrame(softmax(joint - categorical.class_log_prior_, axis=1))
 p["prediction"] = rows["label"].cat.categories[joint.argmax(axis=1)]
 p.to_csv("out.csv", index=False)
 """
@@ -40,6 +43,14 @@ DUCKDB = f"""
 import duckdb, sys
 query = "SELECT count(*), {", ".join(STATISTICS)} FROM read_parquet(?) GROUP BY label"
 duckdb.execute(query, sys.argv[1:]).fetchall()
+"""
+POLARS = """
+import pickle, sys
+import polars as pl
+from sklearn.naive_bayes import GaussianNB
+rows = pl.read_csv(sys.argv[1])
+model = GaussianNB().fit(rows.drop("label").to_numpy(), rows["label"].to_numpy())
+pickle.dump(model, open("peer.pickle", "wb"))
 """
 SMALL = """
 import pickle, sys
@@ -115,6 +126,18 @@ def files():
         row(f"`{command.format('rows')}`", duration(took), peak, small, peer, *versus)
 
 
+def decimals():
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=6 * 10**6)
+    columns = {f"x{j}": random.normal(5 + y * (j % 4) / 10).round(2) for j in range(18)}
+    pl.DataFrame(columns | {"label": y}).write_csv("short.csv")
+    other, _ = run("-c", POLARS, "short.csv", repeats=3)
+    header("6M x 18 short decimals", "Peer", "naivete", "Peer's time", "Ratio")
+    for command in ("train short.csv --plain -o m.nb", "train short.csv -o m.nb"):
+        took, _ = naivete(*command.split(), repeats=3)
+        ratio_row(f"`{command}`", "polars + scikit-learn", took, other)
+
+
 def spark():
     from pyspark.ml import Pipeline, classification, feature
     from pyspark.sql import SparkSession
@@ -152,7 +175,11 @@ def start():
     iris = Path(__file__).parents[1] / "examples/iris.csv"
     header("Start-up", "Time", "Peer's time")
     row("`naivete --help`", duration(naivete("--help", repeats=5)[0]), "")
-    first = naivete("train", iris, "-o", "m.nb", repeats=1, NUMBA_CACHE_DIR=os.path.abspath("cold"))
+    # A copy of the package has none of the machine code that the installed one has kept.
+    cold, package = os.path.abspath("cold"), Path(__file__).parents[1] / "src/naivete"
+    shutil.copytree(package, f"{cold}/naivete", ignore=shutil.ignore_patterns("__pycache__"))
+    compileall.compile_dir(cold, quiet=1)
+    first = naivete("train", iris, "-o", "m.nb", repeats=1, PYTHONPATH=cold, XDG_CACHE_HOME=cold)
     row("`naivete train iris.csv`, the very first run", duration(first[0]), "")
     own, other = naivete("train", iris, "-o", "m.nb", repeats=5), run("-c", SMALL, iris, repeats=5)
     row(
@@ -160,12 +187,15 @@ def start():
         duration(own[0]),
         duration(other[0]),
     )
+    own = naivete("predict", "m.nb", "petal_width=1", repeats=5)
+    other = run("-c", "import sklearn.naive_bayes", repeats=5)
+    row("One question, beside importing scikit-learn", duration(own[0]), duration(other[0]))
 
 
 if __name__ == "__main__":
     machine("polars", "pandas", "scikit-learn", "duckdb", "pyspark")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for part in (start, files, spark):
+        for part in (start, files, decimals, spark):
             if part.__name__ in (sys.argv[1:] or [part.__name__]):
                 part()

@@ -51,5 +51,5 @@ def test_a_migration_relies_on_no_default(path, monkeypatch):
 
 
 def test_every_family_has_a_fixture():
-    used = {family.name for path in MODELS for family in load(path)._model.plan.families}
+    used = {family.name for path in WITH_PLANS for family in load(path)._model.plan.families}
     assert used == set(FAMILIES)

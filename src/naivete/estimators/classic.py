@@ -198,7 +198,7 @@ class Classic(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         scorer = state.scorer
         if scorer is None:
             log_prior = self._log_prior()
-            scorer = Scorer(range(len(log_prior)), log_prior, self._terms(), threads=core_count())
+            scorer = Scorer(range(len(log_prior)), log_prior, self._terms(), n_jobs=None)
             state.scorer = scorer
         try:
             result = how(scorer, self._table(X))

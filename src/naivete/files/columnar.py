@@ -7,7 +7,6 @@ import polars as pl
 
 from naivete.data.times import allow_fixed_offsets
 from naivete.files.raw import RawBatch, RawFile
-from naivete.kernels.threads import overlapped
 from naivete.training.source import LEAST_SKIM_RATIO, rows_per_batch
 
 _INDEXES = ("__index_level_", "__null_dask_index__")  # pandas and Dask store theirs as columns.
@@ -36,16 +35,20 @@ class ColumnarFile(RawFile):
         self.kinds = {name: "ignore" for name in self.names if schema[name].is_nested()}
 
     def batches(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[RawBatch]:
-        step = rows_per_batch(len(wanted))
-        columns = self._columns(wanted)
-
-        def read(top: int) -> RawBatch:
-            with self._reading():
-                frame = self.scan.slice(top, step).select(columns).collect()
+        top = 0
+        for frame in self._frames(self.scan.select(self._columns(wanted))):
             bottom = top + len(frame)
-            return RawBatch(frame, range(top + 1, bottom + 1), bottom / max(1, self.n_rows))
+            yield RawBatch(frame, range(top + 1, bottom + 1), bottom / max(1, self.n_rows))
+            top = bottom
 
-        return overlapped(read, range(0, max(1, self.n_rows), step))
+    def _frames(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        """The first is read by itself, so that a caller that wants no more sets nothing going."""
+        step = rows_per_batch(len(scan.collect_schema()))
+        with self._reading():
+            yield scan.head(step).collect().rechunk()
+            if self.n_rows > step:
+                rest = scan.slice(step).collect_batches(chunk_size=step)
+                yield from map(pl.DataFrame.rechunk, rest)
 
     def skim(
         self, wanted: Sequence[str], floats: Collection[str], n_rows: int

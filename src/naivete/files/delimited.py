@@ -30,6 +30,7 @@ from naivete.files.records import (
     is_rule,
     records,
 )
+from naivete.kernels.csv_bytes import has_padded_number
 from naivete.kernels.threads import overlapped
 from naivete.training.source import LEAST_SKIM_RATIO
 
@@ -226,7 +227,7 @@ class DelimitedFile(GridFile):
             if not quoted and self._looks_odd(frame, data) and not self._is_regular(text):
                 return None
             columns = [frame.get_column(name) for name in wanted]
-            return RawBatch(pl.DataFrame(columns), range(1, 1 + len(frame)))
+            return RawBatch(pl.DataFrame(columns).rechunk(), range(1, 1 + len(frame)))
         return None
 
     def _looks_odd(self, frame: pl.DataFrame, data: bytes) -> bool:
@@ -274,13 +275,8 @@ class DelimitedFile(GridFile):
 
 def _may_hold_codes(data: bytes, separator: str) -> bool:
     """Whether a cell starts as 007 or +49 does, which reading it as a number would hide."""
-    text = np.frombuffer(data, np.uint8)
-    before, first, second = text[:-2], text[1:-1], text[2:]
-    starts_cell = (before <= ord('"')) | (before == ord(separator))  # Also spaces and line ends.
-    is_zero_or_plus = (first == ord("0")) | (first == ord("+"))
-    digit_follows = second - np.uint8(ord("0")) < 10  # Bytes below "0" wrap round to large ones.
-    is_code = starts_cell & is_zero_or_plus & digit_follows
-    return bool(is_code.any() or re.match(rb"[0+]\d", data))
+    later = has_padded_number(np.frombuffer(data, np.uint8), np.uint8(ord(separator)))
+    return bool(later or re.match(rb"[0+]\d", data))
 
 
 def _cut_outside_quotes(text: str, limit: int) -> int:

@@ -71,7 +71,8 @@ def keep_machine_code(
 
     class Cache(NullCache):
         def load_overload(self, signature: Any, context: Any) -> Any:
-            context.refresh()
+            # numba's own cache first loads all its implementations, which takes a quarter of a
+            # second. Machine code that does without its runtime needs none of them.
             stored = read(key(signature, context.codegen()))
             return stored and CompileResult._rebuild(context, *pickle.loads(stored))
 

@@ -43,9 +43,12 @@ def look_up(cells: ndarray, starts: ndarray, evidence: ndarray, scores: ndarray)
             if n_classes - k > 12:
                 _add_tables(zeros(16), cells, starts, evidence, scores, i, k)
                 k += 16
-            elif n_classes - k > 4:
+            elif n_classes - k > 8:
                 _add_tables(zeros(12), cells, starts, evidence, scores, i, k)
                 k += 12
+            elif n_classes - k > 4:
+                _add_tables(zeros(8), cells, starts, evidence, scores, i, k)
+                k += 8
             else:
                 _add_tables(zeros(4), cells, starts, evidence, scores, i, k)
                 k += 4

@@ -268,9 +268,8 @@ class Model:
             family.term(own, tally.class_count) for family, own in zip(families, tally.statistics)
         ]
         rule = Rule.of(self.settings, tally.classes)
-        return Scorer(
-            tally.classes, logged(self.prior()), terms, offset, rule, self.threads, plan.workload
-        )
+        log_prior, n_jobs = logged(self.prior()), self.settings.n_jobs
+        return Scorer(tally.classes, log_prior, terms, offset, rule, n_jobs, plan.workload)
 
     def answer(
         self,

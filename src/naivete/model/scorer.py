@@ -13,7 +13,7 @@ from naivete.data.table import Table
 from naivete.families.base import Workload
 from naivete.kernels.lanes import NARROW, WIDE
 from naivete.kernels.softmax import best_classes, softmax
-from naivete.kernels.threads import share_out, split_evenly
+from naivete.kernels.threads import share_out, split_evenly, thread_count
 from naivete.kernels.tolerances import ROUNDING
 from naivete.model.decisions import Rule
 from naivete.terms.base import NOT_NEEDED, Term
@@ -36,7 +36,7 @@ class Scorer:
     terms: Sequence[Term]
     offset: Offset | None = None
     rule: Rule = field(default=Rule())
-    threads: int = 1
+    n_jobs: int | None = 1  # The cores are counted only once there are many rows to score.
     workload: Workload = field(default=Workload())
     # The model works these out when they are first needed, and they last as long as the scorer.
     attribution: "Attribution | None" = None
@@ -113,9 +113,8 @@ class Scorer:
             for chunk in chunks:
                 fill(table.slice(chunk.start, chunk.stop), result[chunk])
 
-        share_out(
-            fill_all, split_evenly(table.n_rows, chunk_rows, row_cost, self.threads), self.threads
-        )
+        threads = thread_count(self.n_jobs)
+        share_out(fill_all, split_evenly(table.n_rows, chunk_rows, row_cost, threads), threads)
         return result
 
     def _add_evidence(self, table: Table, scores: ndarray, shared: ndarray) -> None:
