@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from numpy import ndarray
 
 from naivete.data.categories import Categories
@@ -156,10 +155,22 @@ class ReasonWriter:
         )
 
     def _of_group(self, term: GroupLookup) -> Iterator[tuple[int, str]]:
-        by_slot = np.ix_(*term.partition.levels_of_slots(0))
+        index = self._widened_cell(term)
         for feature in term.features:
             (table,) = term.shared_tables(feature)
-            yield feature, self._margin_in(table.shares[by_slot], self.terms.index(term))
+            yield feature, self._margin_in(table.shares, index)
+
+    def _widened_cell(self, term: GroupLookup) -> str:
+        """The row's place in a table of shares, in which level 0 is for a value without a level."""
+        index = "0"
+        for feature, axis, levels in zip(
+            term.features, term.axes, term.partition.levels_of_slots(0)
+        ):
+            level = self.terms.slot(feature, axis)
+            if not levels[BLANK_SLOT]:  # A blank then joins the unseen values.
+                level = f"CASE WHEN {level} > {BLANK_SLOT} THEN {level} - {BLANK_SLOT} ELSE 0 END"
+            index = f"({index} * {levels[-1] + 1} + {level})"
+        return index
 
     def _of_measurements(self, joint: StudentT) -> Iterator[tuple[int, str]]:
         """Where a row has too many blanks the shares are NULL, and the marginals stand in."""
