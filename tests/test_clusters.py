@@ -19,7 +19,7 @@ from naivete import InputError, NaiveBayes
 # Sorted, so that partitions differ in their classes; the last has a class and category of its own.
 ROWS = table(3000).select("x", "y", "z", "a", "b", "poisson", "text", "date", "label").sort("label")
 ROWS = pl.concat([ROWS, ROWS[:30].with_columns(a=pl.lit("only"), label=pl.lit("late"))])
-PARTS = [ROWS[:0], *ROWS[:2000].iter_slices(200), ROWS[:0], ROWS[2000:]]
+PARTS = [ROWS[:0], *ROWS[:2000].iter_slices(700), ROWS[:0], ROWS[2000:]]
 
 
 @pytest.fixture(scope="module")

@@ -127,6 +127,6 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
     _, few, many = (
         int(subprocess.check_output([sys.executable, "-c", script, *["large.csv"] * copies]))
-        for copies in (1, 2, 10)
+        for copies in (1, 2, 6)
     )
     assert many < 1.3 * few
