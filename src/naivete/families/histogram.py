@@ -34,9 +34,9 @@ _FEWEST_GROUP_BINS, _MOST_GROUP_BINS, _ROWS_PER_GROUP_CELL = 3, 8, 4
 # that step could go against a column's direction.
 _SOME_EVIDENCE = 1e-6
 _TREND_RANGE = 2.0  # Log-odds from the lowest rank to the highest, at weight 1: a fair column's.
-# With more columns, each offers one estimate of a middling bandwidth. That halves the weights to
-# fit, and leaves memory to fit them on twice the rows.
-_WIDE_TABLE, _WIDE_BANDWIDTH = 256, 3.0
+# With more columns, and more columns x rows x classes, two estimates for each would not fit in
+# tuning's memory. One of a middling bandwidth lets the weights be fitted on twice the rows.
+_WIDE_TABLE, _MANY_SCORES, _WIDE_BANDWIDTH = 256, 30_000_000, 3.0
 _FEWEST_MEASUREMENT_BINS = 5  # A column of fewer values is too far from normal for a covariance.
 
 
@@ -266,7 +266,8 @@ class _HistogramCandidate(Candidate):
         self._sorted = {feature: _sorted_values(own) for feature, own in self._values.items()}
         choose_edges = partial(quantile_edges, n_bins=MOST_BINS, end_values_apart=True)
         family = plain.with_bins(list(self._sorted.values()), choose_edges, rows.constraints)
-        if len(family.features) > _WIDE_TABLE:
+        n_scores = len(family.features) * rows.table.n_rows * len(rows.labels.classes)
+        if len(family.features) > _WIDE_TABLE and n_scores > _MANY_SCORES:
             family = replace(family, bandwidths=(_WIDE_BANDWIDTH,))
         family = replace(family, weights=np.ones(len(family.estimates)))
         self._edges = dict(zip(family.features, family.edges))
