@@ -82,9 +82,9 @@ def _likeness_within(schema: Schema, table: Table, column: int, of_row: ndarray)
 
 
 def _id_of_a_few(schema: Schema, table: Table, labels: Labels) -> int | None:
-    """A dozen machines look like a dozen kinds of thing.
+    """A column that identifies only a few entities, if there is one.
 
-    Only a column's name can tell them apart.
+    A dozen machines look like a dozen kinds of thing, so the column must be named as an id.
     """
     for column in _columns_read_as(schema, table, Cells.CATEGORIES, Cells.NUMBERS):
         if has_id_name(schema.columns[column]):

@@ -105,7 +105,7 @@ def entities_by_likeness(profiles: Profiles, classes: ndarray) -> ndarray | None
 
 
 def _nearest_row_tells_the_label(nearest: ndarray, farther: ndarray, classes: ndarray) -> bool:
-    """Better than farther rows do. Most tables without repeats stop here."""
+    """Whether it does so better than farther rows do. Most tables without repeats stop here."""
     own = classes[: len(nearest), None]
     return bool(
         (classes[nearest] != own).mean() < _MOST_DISAGREEMENT * (classes[farther] != own).mean()

@@ -102,7 +102,7 @@ class Candidate:
         return None
 
     def fine_levels(self, feature: int, most: int) -> Levels | None:
-        """At most about so many, among which a tree may cut; None if it cannot join one."""
+        """About `most` levels or fewer for a tree to cut between; None if it cannot join one."""
         return None
 
     def measurements(self, feature: int) -> ndarray | None:

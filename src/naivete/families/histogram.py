@@ -116,10 +116,8 @@ class Histogram(Family[Counts]):
         One that goes against the column's direction is 0. So are both for bins that keep their own
         rates, as the user's do.
         """
-        trends, bins = (
-            np.zeros((2, *counts.shape)),
-            slice(FIRST_SLOT, FIRST_SLOT + len(self.edges[index]) + 1),
-        )
+        trends = np.zeros((2, *counts.shape))
+        bins = slice(FIRST_SLOT, FIRST_SLOT + len(self.edges[index]) + 1)
         sizes = counts[:, bins].sum(axis=0)
         if len(counts) == 2 and len(self.spikes[index]) < len(sizes):
             ranks = (sizes.cumsum() - sizes / 2) / max(sizes.sum(), TINY) - 0.5
@@ -180,8 +178,9 @@ class Histogram(Family[Counts]):
 
     @cached_property
     def _smoothers(self) -> tuple[ndarray, ndarray]:
-        """The distinct ones, as their slots x the slots they take from x bandwidths; and whose is
-        which.
+        """The distinct smoothers, and each feature's place among them.
+
+        Each smoother is slots x the slots that they take from x bandwidths.
         """
         spikes = self.spikes or [()] * len(self.edges)
         keys = [(len(edges), tuple(own)) for edges, own in zip(self.edges, spikes)]

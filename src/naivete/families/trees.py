@@ -7,7 +7,7 @@ this one *expected* there, e(c). The leaf's evidence is
 
 where n is the tally's count, brought to the same number of rows. The first part is a step of
 gradient boosting (Friedman, 2001). The second is what has been learned since. All T trees see the
-same new rows, so each takes only its share of that: else they would say it many times over.
+same new rows, so each takes only a Tth of that, or they would count it T times over.
 """
 
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class Trees(Family[Counts]):
     groups: Sequence[tuple[int, ...]]  # For each tree: places in `features`.
     cuts: Sequence[Sequence[Cuts]]  # For each of those places.
     classes: tuple[Any, ...]  # The labels that tuning saw.
-    observed: ndarray  # Those classes x all the trees' cells, as is the next.
+    observed: ndarray  # This and `expected` are those classes x all the trees' cells.
     expected: ndarray
     alpha: float
 
@@ -81,11 +81,12 @@ class Trees(Family[Counts]):
         return GroupLookup(self.partition, Deferred(whole, of_row), statistics.array, self.weights)
 
     def _growth(self, statistics: Counts) -> ndarray:
-        """Each class's rows, over those that tuning saw; 0 for a class that came later."""
+        """The ratio of each class's rows to those that tuning saw. It is 0 for a new class."""
         tuned = self.observed[:, self.partition.span(0)].sum(axis=1)
         return (tuned > 0) * statistics.class_count() / np.maximum(tuned, TINY)
 
     def _whole(self, counts: ndarray, growth: ndarray) -> ndarray:
+        """The weighted evidence of every leaf, as classes x cells."""
         assert self.weights is not None
         starts = self.partition.starts
         weights = np.repeat(self.weights, np.diff(starts))
@@ -93,6 +94,7 @@ class Trees(Family[Counts]):
         return weights * self._evidence(counts, self.observed, self.expected, growth)
 
     def _of_row(self, counts: ndarray, growth: ndarray, cells: ndarray) -> ndarray:
+        """One row's weighted evidence by class, from its cell in each tree."""
         places = cells + self.partition.starts[:-1]
         counts, observed, expected = (
             table.take(places, 1) for table in (counts, self.observed, self.expected)
@@ -103,13 +105,13 @@ class Trees(Family[Counts]):
     def _evidence(
         self, counts: ndarray, observed: ndarray, expected: ndarray, growth: ndarray
     ) -> ndarray:
-        """At weight 1. The three tables are classes x cells."""
+        """The module's formula, at weight 1. The three tables are classes x cells."""
         counts, n_tuned = counts * (growth > 0)[:, None], observed.sum(axis=0)
         n_rows = counts.sum(axis=0)
-        # What tuning saw fades with a leaf's rows, so a leaf that has none is no evidence.
+        # Tuning's counts shrink if a leaf now has fewer rows, so an empty leaf is no evidence.
         kept = np.minimum(n_rows, n_tuned) / np.maximum(n_tuned, TINY)
         boost = (kept * observed + self.alpha) / (kept * expected + self.alpha)
-        # A class that has grown everywhere alike is the prior's business.
+        # The prior accounts for a class that has grown alike in every leaf, so that is no news.
         unchanged = observed * growth[:, None]
         unchanged *= n_rows / np.maximum(unchanged.sum(axis=0), TINY)
         alpha = self.alpha * np.maximum(n_rows / np.maximum(n_tuned, self.alpha), 1)

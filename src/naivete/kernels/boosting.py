@@ -37,7 +37,7 @@ def draw_residuals(
     projection: ndarray,
     drawn: Drawn,
 ) -> int:
-    """Draw about so many rows, the more often the more doubtful they are, and return their number.
+    """Draw about `n_wanted` rows, favouring the doubtful ones, and return their number.
 
     A row's chance is in proportion to its weight times the root of its chance of a mistake, and it
     is weighted by the inverse of that (Ibragimov and Gusev, 2019). `draws` is uniform on [0, 1).
@@ -130,6 +130,7 @@ def _add_gains(histogram: ndarray, first: int, width: int, ridge: float, gains: 
 
 @kernel
 def divide_nodes(column: ndarray, first_above: int, drawn: Drawn) -> None:
+    """Move each drawn row down one level, to the side of the cut that its code lies on."""
     for q in range(len(drawn.rows)):
         drawn.nodes[q] = 2 * drawn.nodes[q] + (item(column, item(drawn.rows, q)) >= first_above)
 
@@ -143,7 +144,10 @@ def count_observed_and_expected(
     observed: ndarray,
     expected: ndarray,
 ) -> None:
-    """Both are leaves x padded classes."""
+    """Add each row's weight to its leaf: by class to `observed`, and by probability to `expected`.
+
+    Both are leaves x padded classes.
+    """
     stride = probabilities.shape[1]
     for i in range(len(classes)):
         first, weight = item(leaves, i) * stride, item(sample_weight, i)
@@ -156,7 +160,10 @@ def count_observed_and_expected(
 
 @kernel
 def multiply_odds(leaves: ndarray, factors: ndarray, probabilities: ndarray) -> None:
-    """By each row's leaf's factors, which are leaves x padded classes."""
+    """Multiply each row's probabilities by its leaf's factors, and scale them to sum to 1 again.
+
+    `factors` is leaves x padded classes.
+    """
     stride = probabilities.shape[1]
     for i in range(len(leaves)):
         first, mass = item(leaves, i) * stride, zeros(NARROW)

@@ -111,9 +111,9 @@ def _add_corrections(
     work: ndarray,
     row: int,
 ) -> float:
-    """One word's, to that row of `work` or to one row for each formula.
+    """Add one word's corrections to that row of `work`, or to one row for each formula.
 
-    Returns how telling it is.
+    Returns how telling the word is.
     """
     own_class, weight, _ = left_out
     word_total, telling = item(postings.word_totals, word) - weight, 0.0

@@ -141,9 +141,7 @@ def drop_repeats(found: ndarray, texts: ndarray, table: HashTable) -> None:
         seen, n_distinct = cleared(table, stop - start), 0
         for at in range(start, stop):
             if key_number(seen, found, at, 1, True) == n_distinct:
-                found[NUMBERS, n_kept], found[OWNERS, n_kept] = (
-                    found[NUMBERS, at],
-                    found[OWNERS, at],
-                )
+                found[NUMBERS, n_kept] = found[NUMBERS, at]
+                found[OWNERS, n_kept] = found[OWNERS, at]
                 n_kept, n_distinct = n_kept + 1, n_distinct + 1
         start, texts[STARTS, text + 1] = stop, n_kept

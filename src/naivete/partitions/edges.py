@@ -9,8 +9,8 @@ from naivete.kernels.tolerances import TINY
 # Where an edge lies between two neighbouring values. Exactly halfway is often a round number that
 # later rows hold, and rounding would put those on either side once the units change.
 _NEARLY_HALFWAY = 0.4987
-# Special codes, such as -9 or 999, are among so many values at an end, and have at least these
-# rows.
+# A special code, such as -9 or 999, is looked for among so many distinct values at each end. It
+# must have at least so many rows, and at least this share of them.
 _END_VALUES, _FEWEST_CODE_ROWS, _LEAST_CODE_SHARE = 4, 20, 0.002
 _JUMP_Z = 5.0  # So high because every pair of neighbouring bins is tested.
 _SPIKE_RATIO = 4  # Quantile bins are about even, so one this many times the usual is a pile-up.
@@ -62,10 +62,8 @@ def extents_of(ordered: ndarray, edges: ndarray) -> ndarray:
     bounds = np.concatenate([[0], ordered.searchsorted(edges), [len(ordered)]])
     extents = np.repeat(np.r_[edges[:1] if len(edges) else 0.0, edges][:, None], 2, axis=1)
     filled = np.flatnonzero(np.diff(bounds))
-    extents[filled, 0], extents[filled, 1] = (
-        ordered[bounds[filled]],
-        ordered[bounds[filled + 1] - 1],
-    )
+    extents[filled, 0] = ordered[bounds[filled]]
+    extents[filled, 1] = ordered[bounds[filled + 1] - 1]
     return extents
 
 

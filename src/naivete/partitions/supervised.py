@@ -47,12 +47,11 @@ def few_round_edges(
     below = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
     inside = np.maximum(below[:, None, :] - below[:, :, None], TINY)
     sizes = inside.sum(axis=0)
-    likelihood = (inside * np.log(inside / sizes)).sum(axis=0) - _PRICE_OF_A_RATE * (
-        len(counts) - 1
-    )
+    price_of_bin = _PRICE_OF_A_RATE * (len(counts) - 1)
+    likelihood = (inside * np.log(inside / sizes)).sum(axis=0) - price_of_bin
     likelihood[sizes < _LEAST_SHARE * counts.sum()] = -np.inf
-    # best[n][stop] is for the candidates before `stop` in n + 1 bins, the last from
-    # starts[n][stop].
+    # best[n][stop] is the greatest log-likelihood of the candidates before `stop` in n + 1 bins.
+    # The last of those bins starts at last_starts[n][stop].
     best, last_starts = [likelihood[0]], [np.zeros(len(sizes), np.int64)]
     for _ in range(1, n_bins):
         extended = best[-1][:, None] + likelihood

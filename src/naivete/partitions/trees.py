@@ -24,7 +24,10 @@ Cuts = tuple[int, ...]
 
 
 class ByTree(ByGroup):
-    """`levels` are fine, and shared by the trees. `cuts` has an entry for each one of `groups`."""
+    """Sends each row to one leaf of each tree.
+
+    The trees share the fine `levels`. Each has its features in `groups`, and its cuts in `cuts`.
+    """
 
     def __init__(
         self,
@@ -68,7 +71,7 @@ class ByTree(ByGroup):
 
 
 def shape_of(levels: Sequence[Levels], group: Sequence[int], cuts: Sequence[Cuts]) -> list[int]:
-    """Of one tree's grid."""
+    """The shape of one tree's grid of leaves."""
     return [len(own) + 1 + levels[j].has_blank for j, own in zip(group, cuts, strict=True)]
 
 
@@ -90,13 +93,13 @@ def splits_of(
 
 
 def _thresholds(levels: Levels, cuts: Cuts, widened: bool) -> list[int]:
-    """The fine levels at which a coarse one begins, but for the first."""
+    """The fine level at which each coarse level after the first begins."""
     n_alone = levels.has_blank + widened  # The lowest levels, which stay apart.
     return [*range(1, n_alone + 1), *(n_alone + cut for cut in cuts)]
 
 
 def leaves_at(levels: ndarray, splits: Splits) -> ndarray:
-    """Trees x rows."""
+    """Each row's leaf in each tree, as trees x rows. `levels` is features x rows."""
     leaves = np.zeros((len(splits.starts) - 1, levels.shape[1]), np.int32)
     find_leaves(levels, splits, leaves)
     return leaves

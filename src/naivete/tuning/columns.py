@@ -63,7 +63,7 @@ class SingleColumns:
 
     @property
     def most_estimates(self) -> int:
-        """With one for the shared weight."""
+        """The number of the columns' estimates, and one more for the weight that they may share."""
         return len(self._features) + 1
 
     @property
@@ -144,7 +144,7 @@ class SingleColumns:
     def signed_estimates(self) -> ndarray:
         """Those whose weights may be negative.
 
-        It takes many rows to know how two offset each other.
+        There are none with few rows, since it takes many to learn how two estimates cancel.
         """
         signed = (
             estimates
@@ -177,10 +177,8 @@ class SingleColumns:
         """Heavy for a doubtful column. For a significant one it fades as its z rises, as in the
         minimax concave penalty (Zhang, 2010), so that a column of lucky noise gains little.
         """
-        is_significant, z_scores = (
-            self._is_significant[self._features],
-            self._strength[self._features],
-        )
+        is_significant = self._is_significant[self._features]
+        z_scores = self._strength[self._features]
         heavy = max(_z_passed_by(_FALSE_ESTIMATES, len(self._all)), _LEAST_HEAVY)
         # A few columns that stand out of thousands have had much luck on their side.
         light = _z_passed_by(max(is_significant.sum(), 1), len(self._all)) - _LUCK_ALLOWED

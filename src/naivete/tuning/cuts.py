@@ -20,7 +20,7 @@ from naivete.kernels.threads import for_each_chunk
 from naivete.partitions.groups import Levels
 from naivete.partitions.trees import Cuts
 
-_MOST_IN_TREE = 4  # Columns. The work of dividing its evidence among them doubles with each.
+_MOST_IN_TREE = 4  # Columns. Each one doubles the work of finding the tree's Shapley values.
 # These were chosen on the benchmark tables.
 _DEPTH = 6
 _MOST_DRAWN, _DRAWN_SHARE = 16_000, 0.5  # The rows that one tree's cuts are chosen on.
@@ -35,9 +35,10 @@ class Tree(NamedTuple):
 
 
 class CutSearch:
-    """Here a value without a level, and then a blank, count as a column's lowest values.
+    """Chooses the cuts of one tree after another, on the same rows.
 
-    `row_levels` is features x rows.
+    `row_levels` is features x rows. In the search, a blank is a column's lowest level, and a value
+    that has no level is counted with the lowest one.
     """
 
     def __init__(
@@ -59,7 +60,7 @@ class CutSearch:
         self.memory = Drawn(rows, np.empty((n_rows, NARROW)), nodes)
 
     def grow(self, probabilities: ndarray) -> Tree | None:
-        """None if no cut gains anything."""
+        """The tree that best fits the residuals of those probabilities, or None if no cut gains."""
         drawn, chosen = self._draw(probabilities), dict[int, set[int]]()
         columns = np.sort(self.random.permutation(len(self.levels))[:_COLUMNS_TRIED])
         for depth in range(_DEPTH):
@@ -102,6 +103,7 @@ class CutSearch:
         return projection
 
     def _best_cuts(self, columns: ndarray, drawn: Drawn, n_nodes: int) -> ndarray:
+        """For each of those columns: its best cut's gain, and the first code above that cut."""
         found = np.empty((len(columns), 2))
 
         def fill(some: slice) -> None:

@@ -30,9 +30,9 @@ from naivete.tuning.validation import Derivatives
 _ROUNDS, _GROUPS_A_ROUND = 4, 24  # Four rounds let a pair grow to five columns.
 MOST_GROUPS = _ROUNDS * _GROUPS_A_ROUND
 _MOST_COLUMNS = 64  # The strongest, which make 2,016 pairs.
-# In a later round; and of those, the last one's runners-up.
+# The most proposals in a later round, and how many of those may be the last round's runners-up.
 _MOST_PROPOSALS, _MOST_RETRIED = 300, 60
-_TEST_ROWS = 2000  # That proposals are first tried on.
+_TEST_ROWS = 2000  # Proposals are first tried on so many rows.
 _LEAST_RIVAL = 0.03  # A wrong class is tested if it is this likely, beside the likeliest.
 _LOGS_COST = 10  # Trying a table on one rival takes as long as counting so many rows.
 # These were chosen on the benchmark tables.
@@ -155,11 +155,8 @@ class GroupSearch:
 
     def _try(self, proposals: Sequence[_Proposal], weights: ndarray, test: TestRows) -> ndarray:
         pairs, n_levels = np.array(proposals), np.array([group.n_cells for group in self.groups])
-        classes, alpha, found = (
-            self.labels.codes,
-            self.searched.alpha,
-            np.empty((len(proposals), 2)),
-        )
+        classes, alpha = self.labels.codes, self.searched.alpha
+        found = np.empty((len(proposals), 2))
 
         def fill(some: slice) -> None:
             work = np.empty((3, MOST_CELLS + 3, self.validation.n_classes))
@@ -237,10 +234,8 @@ class GroupSearch:
     def _held_out(self, family: Interaction, cells: ndarray) -> Iterator[HeldOut]:
         partition, n_rows = family.partition, self.validation.n_rows
         if self.rows.folds is None:
-            counts, labels = (
-                GroupCounts.of(partition, cells, self.labels),
-                self.labels.take(slice(0, n_rows)),
-            )
+            counts = GroupCounts.of(partition, cells, self.labels)
+            labels = self.labels.take(slice(0, n_rows))
             return family.leave_one_out(counts, cells[:, :n_rows], labels)
 
         def score(training: Labels, held: ndarray) -> Iterator[ndarray]:

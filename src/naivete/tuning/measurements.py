@@ -22,7 +22,7 @@ _ROWS_TO_CORRELATE = 2000  # They give a correlation to about 0.02.
 
 
 def most_columns(n_classes: int) -> int:
-    """In one covariance."""
+    """The most columns that one covariance may have."""
     return min(MOST_COLUMNS, int(np.sqrt(_MOST_NUMBERS / n_classes)))
 
 
@@ -38,7 +38,7 @@ def most_covariances(n_numeric_columns: int, rows: TuningRows) -> int:
 
 
 def most_estimates(n_numeric_columns: int, rows: TuningRows) -> int:
-    """One normal density for each column, and the t densities."""
+    """Each covariance offers one normal density for each of its columns, and the t densities."""
     each = min(MOST_COLUMNS, n_numeric_columns) + len(Covariance.shrinkage)
     return each * most_covariances(n_numeric_columns, rows)
 
@@ -59,15 +59,15 @@ def covariance_candidates(
 def _correlated_sets(features: list[int], width: int, rows: TuningRows) -> list[list[int]]:
     """The sets are taken to be independent, so columns that go together should share one.
 
-    Each starts from the strongest column that is left, and then takes in the one most tied to it.
+    Each set starts from the strongest column that is left. Until it is full, it then takes in the
+    column that is most correlated with those that it has.
     """
     head = rows.table.slice(0, min(_ROWS_TO_CORRELATE, rows.table.n_rows))
     values = np.array([head.numbers_in(feature) for feature in features], np.float64)
     values = np.nan_to_num(values - np.nansum(values, axis=1, keepdims=True) / _n_filled(values))
     values /= np.linalg.norm(values, axis=1, keepdims=True) + TINY
-    ties = ((values @ values.T) ** 4).round(
-        12
-    )  # The power lets a few close ties outweigh the rest.
+    # The fourth power lets a few strong correlations outweigh many weak ones.
+    ties = ((values @ values.T) ** 4).round(12)
     is_left, sets = np.ones(len(features), bool), []
     while is_left.any():
         chosen, pull = [], np.zeros(len(features))
@@ -86,7 +86,7 @@ def _n_filled(values: ndarray) -> ndarray:
 def _measurements(
     ranked: Iterable[tuple[int, Candidate]], rows: TuningRows
 ) -> Iterator[tuple[int, tuple[float, float]]]:
-    """Each with the limits that it is clipped to."""
+    """The features that may share a covariance, each with the limits that it is clipped to."""
     incomplete = np.zeros(rows.table.n_rows, bool)
     for feature, candidate in ranked:
         if (values := candidate.measurements(feature)) is None:

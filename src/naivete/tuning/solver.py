@@ -135,10 +135,8 @@ class Solver:
         """Halve the step until the objective falls. Returns the new point and the step's size."""
         change_in_scores = self.validation.scores(self.active, direction)
         for size in 0.5 ** np.arange(_MOST_HALVINGS):
-            weights, scores = (
-                start.weights + size * direction,
-                start.scores + size * change_in_scores,
-            )
+            weights = start.weights + size * direction
+            scores = start.scores + size * change_in_scores
             loss = self.validation.loss(scores)
             if (objective := loss.total + self._penalty(weights)) < start.objective:
                 return _Point(weights, scores, loss, objective), size

@@ -19,7 +19,7 @@ FEWEST_ROWS_TO_TUNE = 20  # With fewer, only this model's one weight can be fitt
 # The weights to choose from. Plain evidence can be so large that Newton's method would stall.
 _WEIGHTS = np.r_[0.0, np.geomspace(1e-4, 1.0, 65)]
 _L2 = 4.0  # A normal prior on the weight, with a mean of 1 and a deviation of a half.
-_ROWS_TO_HOLD_OUT = 3  # Without one of fewer rows, a class has no spread left, or no rows.
+_ROWS_TO_HOLD_OUT = 3  # A smaller class has no spread, or no rows, once one row is held out.
 
 
 class Tempered(NamedTuple):

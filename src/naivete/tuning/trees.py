@@ -1,8 +1,8 @@
 """Grow trees on what the fitted model still gets wrong, by gradient boosting (Friedman, 2001).
 
 The model's probabilities are those of the validation set, so each row's come from counts that left
-it out. A fifth of the rows are kept from the trees, and say how many of them help. Those trees are
-then counted again, in turn, over all the rows.
+it out. The trees are grown on four fifths of those rows, and the loss on the other fifth decides
+how many trees to keep. The kept trees' leaves are then counted again, in turn, over all the rows.
 """
 
 import math
@@ -25,7 +25,7 @@ from naivete.tuning.validation import ValidationSet
 
 FEWEST_ROWS = 1000  # Independent ones. With fewer, a fifth cannot tell a gain from luck.
 MOST_TREES = 100  # This bounds the time to fit and to predict, and the size of an export.
-_MOST_COLUMNS = 64  # The strongest.
+_MOST_COLUMNS = 64  # Only so many of the strongest features may join a tree.
 _HELD_OUT_EVERY = 5
 # These were chosen on the benchmark tables.
 _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS = 100, 32, 190
@@ -33,13 +33,14 @@ _ALPHA_SHARE = 4.0  # A leaf's smoothing, as a multiple of the user's alpha.
 _STEP = 0.8  # Every tree's weight, which is boosting's learning rate.
 _COST_OF_TREE = 6e-5  # The log-loss that a tree must save on each row, to be worth its time.
 _LEAST_NATS = 2.0  # What all the trees must save on the held-out rows, to be more than luck.
-# Growing stops after as many trees that set no record as came before it, within these bounds.
+# Growing stops after a run of trees that do not lower the best held-out loss. The run may be as
+# long as the least patience plus the best number of trees so far, up to the most patience.
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 20
 _LEAST_PROBABILITY = 1e-12  # Keeps a row that the model is sure of, and wrong about, finite.
 
 
 class _Tables(NamedTuple):
-    """Leaves x classes."""
+    """One tree's observed and expected rows. Each is leaves x classes."""
 
     observed: ndarray
     expected: ndarray
@@ -63,6 +64,7 @@ def grow_trees(
 
 
 def _fine_levels(ranked: Iterable[tuple[int, Candidate]], n_rows: int) -> dict[int, Levels]:
+    """The bins or categories that a tree may cut between, for each feature that may join one."""
     n_bins, levels = min(max(n_rows // _ROWS_PER_BIN, _FEWEST_BINS), _MOST_BINS), {}
     for feature, candidate in ranked:
         if (own := candidate.fine_levels(feature, n_bins)) is not None and own.size > 1:
@@ -73,7 +75,10 @@ def _fine_levels(ranked: Iterable[tuple[int, Candidate]], n_rows: int) -> dict[i
 
 
 class _Booster:
-    """It works in the validation set's weights, of which one independent row has 1."""
+    """Grows the trees in turn, each on the probabilities that the earlier ones leave.
+
+    Rows have the validation set's weights, in which one independent row counts as 1.
+    """
 
     def __init__(
         self,
@@ -88,10 +93,8 @@ class _Booster:
         self.labels, self.threads = rows.labels.take(slice(0, n_rows)), validation.threads
         self.weights, self.alpha = validation.sample_weight[:n_rows], alpha / rows.unit
         folds = np.arange(n_rows) % _HELD_OUT_EVERY if rows.folds is None else rows.folds[:n_rows]
-        self.held_out, self.learning_weights = (
-            np.flatnonzero(folds == 0),
-            self.weights * (folds > 0),
-        )
+        self.held_out = np.flatnonzero(folds == 0)
+        self.learning_weights = self.weights * (folds > 0)
         self.start = np.zeros((n_rows, padded(self.n_classes)))
         odds = np.maximum(np.exp(scores), _LEAST_PROBABILITY)
         self.start[:, : self.n_classes] = odds / (odds @ np.ones(self.n_classes))[:, None]
@@ -102,8 +105,9 @@ class _Booster:
                 self._order_categories(j)
 
     def _order_categories(self, j: int) -> None:
-        """Along the main direction in which their class rates differ, so that a cut parts unlike
-        ones (Coppersmith, Hong and Hosking, 1999).
+        """Sort one feature's categories by the first principal component of their class rates.
+
+        A cut in that order then separates unlike categories (Coppersmith, Hong and Hosking, 1999).
         """
         (axis, has_blank), n_classes = self.levels[j], self.n_classes
         places = np.maximum(self.row_levels[j] + 1, 0)  # A row without a level comes first.
@@ -117,7 +121,8 @@ class _Booster:
         sizes = counts.sum(axis=1, keepdims=True)
         deviations = (counts - sizes * overall) / (sizes + self.alpha)
         direction = np.linalg.eigh(deviations.T @ (deviations * sizes))[1][:, -1]
-        direction *= np.sign(direction @ np.sqrt(np.arange(n_classes)))  # LAPACK may give either.
+        # LAPACK may give an eigenvector either sign, so one is chosen here.
+        direction *= np.sign(direction @ np.sqrt(np.arange(n_classes)))
         order = np.argsort((deviations @ direction).round(9), kind="stable")
         new_levels = np.r_[NO_LEVEL, [0] * has_blank, has_blank + np.argsort(order)]
         self.row_levels[j] = new_levels.astype(np.int32).take(places)
@@ -157,7 +162,11 @@ class _Booster:
         return _Tables(observed[:, : self.n_classes], expected[:, : self.n_classes])
 
     def family(self, trees: Sequence[Tree]) -> Trees:
-        """With only the features and the edges that those trees use, in the rows' own weights."""
+        """Count those trees again over all the rows, and return them as a family.
+
+        It has only the features and edges that they use, and its counts are in the rows' own
+        weights.
+        """
         probabilities = self.start.copy()
         tables = [self._boost(tree, self.weights, probabilities) for tree in trees]
         unit = self.labels.row_weights().sum() / self.weights.sum()

@@ -62,7 +62,7 @@ def tune(
     declared : collection of int
         The columns whose kinds the user chose, which tuning keeps.
     most_groups : int or None
-        The most terms of several columns. A covariance is one of them.
+        The most terms of several columns: covariances, groups and trees together.
     count_all : callable
         Counts the whole source, for some families.
     """
@@ -79,9 +79,8 @@ def tune(
     tuner.fit(count_all, sample.is_whole)
     warn_of_leaks(prepared.schema, columns, tuner.validation)
     can_compare = plain.smoothing.alpha > 0 and rows.n_independent >= _ROWS_TO_COMPARE
-    has_plenty = rows.n_independent >= _PLENTY_PER_COLUMN * plain.schema.n_features * len(
-        tuner.prior
-    )
+    n_classes = len(tuner.prior)
+    has_plenty = rows.n_independent >= _PLENTY_PER_COLUMN * plain.schema.n_features * n_classes
     if can_compare and columns.may_lose_to_plain and (columns.were_too_sparse or not has_plenty):
         whole_source = count_all if columns.were_too_sparse else None
         tempered = temper(plain, rows, tuner.validation, whole_source)
@@ -111,12 +110,8 @@ class _Tuner:
         most_groups: int | None,
         threads: int,
     ) -> None:
-        self.schema, self.rows, self.columns, self.threads = (
-            prepared.schema,
-            prepared.rows,
-            columns,
-            threads,
-        )
+        self.schema, self.rows = prepared.schema, prepared.rows
+        self.columns, self.threads = columns, threads
         labels = self.rows.labels
         n_classes = len(labels.classes)
         self.n_offsets = n_classes if n_classes <= _JOINT_OFFSETS else 0
@@ -135,7 +130,7 @@ class _Tuner:
         self.n_validation_rows = self.rows_within_memory(self.capacity)
 
     def _most_estimates(self) -> int:
-        """With one for the plain model, which is compared at the end."""
+        """The validation set's capacity. One estimate is for the tempered plain model."""
         most = self.columns.most_estimates + self.n_offsets + 1
         if self.most_groups:
             most += groups.MOST_GROUPS + measurements.most_estimates(self.n_numbers, self.rows)
@@ -150,9 +145,9 @@ class _Tuner:
         return max(n_rows, 1)
 
     def validation_set(self, capacity: int, n_rows: int) -> ValidationSet:
-        """Of the sample's first rows.
+        """A validation set of the sample's first `n_rows` rows.
 
-        Those that are a part of it have fewer of their twins there.
+        A part of the sample holds fewer rows of each entity, so its design effect is smaller.
         """
         design_effect = 1 + (self.rows.design_effect - 1) * n_rows / self.rows.table.n_rows
         classes, weights = self.rows.labels.codes[:n_rows], self.sample_weight[:n_rows]
@@ -170,9 +165,8 @@ class _Tuner:
         self.columns.drop_idle_parts(self.solver)
         self.families: list[Family[Any]] = [own.family for own in self.columns.candidates]
         self.estimates: list[ndarray] = list(self.columns.estimates)
-        self.room = self.most_groups - len(
-            self._with_weight(covariances)
-        )  # For more terms of several columns.
+        # The number of terms of several columns that may still be added.
+        self.room = self.most_groups - len(self._with_weight(covariances))
         self._add_groups()
         self.weights = self.columns.spread_shared_weight(self.solver.weights)
         # Each of these applies only in some rows, so the others must do without it.
@@ -206,7 +200,7 @@ class _Tuner:
         return [own for own in joints if self.solver.weights[own.densities].any()]
 
     def _few_rows_penalty(self, estimates: ndarray) -> ndarray:
-        """An L1 penalty.
+        """An L1 penalty for each of those estimates, which fades as the rows grow in number.
 
         A density's evidence is unbounded, so a few lucky rows can make it look good.
         """
@@ -225,7 +219,7 @@ class _Tuner:
                 self.room -= len(found.estimates)
 
     def _grow_trees(self, later_offsets: ndarray | float) -> list[Family[Any]]:
-        """They come last, and leave the other weights as they are."""
+        """The trees' family, if any tree helps. Trees come last, and change no other weight."""
         if self.room <= 0 or self.validation.sample_weight.sum() < trees.FEWEST_ROWS:
             return []
         found = trees.grow_trees(
@@ -243,13 +237,10 @@ class _Tuner:
         if not len(estimates):
             return np.zeros(self.validation.capacity)
         rest = np.setdiff1d(self.solver.active, without)
-        base_scores = self.solver.base_scores + self.validation.scores(
-            rest, self.solver.weights[rest]
-        )
-        solver = Solver(self.validation, base_scores)
-        return (
-            solver.include(estimates, l2=_L2, l1=self._few_rows_penalty(estimates)).solve().weights
-        )
+        scores_of_rest = self.validation.scores(rest, self.solver.weights[rest])
+        solver = Solver(self.validation, self.solver.base_scores + scores_of_rest)
+        solver.include(estimates, l2=_L2, l1=self._few_rows_penalty(estimates))
+        return solver.solve().weights
 
     def plan(self, plain: Plan) -> Plan:
         estimates, offsets = np.concatenate(self.estimates), self.weights[self.offsets]
