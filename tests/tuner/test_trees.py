@@ -148,3 +148,19 @@ def test_a_wide_table_keeps_columns_that_go_together_in_one_covariance():
     X = factors + random.normal(size=(2000, 126)) + y[:, None] * np.resize([0.4, 0.4, -0.4], 126)
     found = {tuple(family.features) for family in named(NaiveBayes().fit(X, y), "covariance")}
     assert found == {tuple(range(0, 126, 2)), tuple(range(1, 126, 2))}
+
+
+def test_a_column_of_the_most_bins_and_blanks_fits_the_codes():
+    random, shares = np.random.default_rng(0), np.tile([10, 1], 128)
+    x = random.choice(256, 20_000, p=shares / shares.sum()) / 2
+    z = random.random((20_000, 2))
+    y = (x > 41) ^ (z[:, 0] > 0.37) ^ (z[:, 1] > 0.61)
+    X = np.c_[np.where(random.random(20_000) < 0.03, np.nan, x), z]
+    model = NaiveBayes().fit(X, y)
+    assert named(model, "trees") and model.score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("weight", [1e-6, 1e4])
+def test_the_weights_units_do_not_matter(weight):
+    model = NaiveBayes().fit(fine_table(1500), "label", sample_weight=np.full(1500, weight))
+    assert model.predict_proba(NEW) == approx(model_of("trees").predict_proba(NEW), abs=1e-6)

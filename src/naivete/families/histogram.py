@@ -66,7 +66,7 @@ class Histogram(Family[Counts]):
     @classmethod
     def plain(cls, features: Positions, smoothing: Smoothing) -> list[Self]:
         """With one bin each, until `with_edges_from` has seen some rows."""
-        m = ROWS_PER_ALPHA * max(smoothing.alpha, LEAST_ALPHA)
+        m = ROWS_PER_ALPHA * (smoothing.alpha or LEAST_ALPHA)
         return [cls(features, [np.zeros(0)] * len(features), m)]
 
     def with_edges_from(self, sample: Table, constraints: Mapping[int, Constraint]) -> Self:

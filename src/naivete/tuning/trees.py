@@ -15,7 +15,7 @@ from numpy import ndarray
 from naivete.data.table import compact
 from naivete.families.candidate import Candidate, TuningRows
 from naivete.families.trees import Trees
-from naivete.kernels.boosting import count_observed_and_expected, multiply_odds
+from naivete.kernels.boosting import MOST_CODES, count_observed_and_expected, multiply_odds
 from naivete.kernels.interactions import NO_LEVEL
 from naivete.kernels.lanes import padded
 from naivete.partitions.groups import UNPLACED_CELL, ByGroup, Levels
@@ -68,7 +68,8 @@ def _fine_levels(ranked: Iterable[tuple[int, Candidate]], n_rows: int) -> dict[i
     n_bins, levels = min(max(n_rows // _ROWS_PER_BIN, _FEWEST_BINS), _MOST_BINS), {}
     for feature, candidate in ranked:
         if (own := candidate.fine_levels(feature, n_bins)) is not None and own.size > 1:
-            levels[feature] = own
+            # Common values have bins of their own, which may leave no code for the last or a blank.
+            levels[feature] = own._replace(axis=own.axis[: MOST_CODES - 2])
         if len(levels) == _MOST_COLUMNS:
             break
     return dict(sorted(levels.items()))
