@@ -38,7 +38,9 @@ def test_a_cutoff_costs_and_priors_apply_to_a_saved_model(naivete, lender):
     model, rows = lender
     chance = model.predict_proba(rows)[:, 0]
     for options in (["--cutoff", "BAD=0.1"], ["--cost", "bad:good=9"], ["--cutoff", "good=0.9"]):
-        assert ((predicted(naivete, *options)["prediction"] == "bad") == (chance >= 0.1)).all()
+        assert (
+            (predicted(naivete, *options)["prediction"].to_numpy() == "bad") == (chance >= 0.1)
+        ).all()
         facts = json.loads(
             naivete("evaluate", "new.parquet", "--model", "m.nb", "--json", *options).out
         )
@@ -64,7 +66,7 @@ def test_abstaining_is_near_the_decisions_own_boundary(naivete, lender, options)
     found = predicted(naivete, *options, "--min-confidence", 0.6)
     odds = (found["p_bad"] / found["p_good"]).to_numpy() * 9
     is_near = (odds > 0.4 / 0.6) & (odds < 0.6 / 0.4)
-    assert is_near.any() and (found["prediction"].is_null() == is_near).all()
+    assert is_near.any() and (found["prediction"].is_null().to_numpy() == is_near).all()
 
 
 def test_among_many_classes(naivete):
@@ -85,7 +87,7 @@ def test_among_many_classes(naivete):
     )
     # Costs that change nothing must leave the confidence as the probability.
     found = predicted(naivete, "--cost", "one:two=1", "--min-confidence", 0.9)
-    assert (found["prediction"].is_null() == (probabilities.max(axis=1) < 0.9)).all()
+    assert (found["prediction"].is_null().to_numpy() == (probabilities.max(axis=1) < 0.9)).all()
 
 
 @pytest.mark.filterwarnings("ignore:.*relies on it")
@@ -95,7 +97,7 @@ def test_csv_has_few_digits_and_parquet_all(naivete):
     model.save("m.nb")
     x.write_parquet("new.parquet")
     naivete("predict", "m.nb", "new.parquet", "-o", "out.parquet")
-    assert (pl.read_parquet("out.parquet")["p_a"] == model.predict_proba(x)[:, 0]).all()
+    assert (pl.read_parquet("out.parquet")["p_a"].to_numpy() == model.predict_proba(x)[:, 0]).all()
     cells = [
         line.split(",")[1] for line in naivete("predict", "m.nb", "new.parquet").out.split()[1:]
     ]
