@@ -301,6 +301,13 @@ def test_numbers_that_begin_as_strings_become_numbers(written):
     assert_same_counts(recut(model), recut(expected))
 
 
+def test_codes_that_begin_as_numbers_stay_categories():
+    model = NaiveBayes()
+    for row, code in enumerate([f"250.{n % 30}" for n in range(200)] + ["V57"]):
+        model.learn_one({"diagnosis": code}, row % 2)
+    assert model.kinds_ == {"diagnosis": "categorical"}
+
+
 def test_a_row_may_be_answered_before_it_brings_a_column():
     model = NaiveBayes().learn_one({"a": "p"}, 0).learn_one({"a": "q"}, 1)
     assert model.predict_proba_one({"a": "p", "new": 3}) == model.predict_proba_one({"a": "p"})

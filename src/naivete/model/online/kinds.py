@@ -26,6 +26,8 @@ from naivete.statistics.words import LabelledTexts
 
 # The kinds are reviewed each time the rows double, and at least once in this many rows.
 _LONGEST_INTERVAL = 4096
+# Codes repeat, and measurements seldom do. In 500 rows, a code that 1% of them have will have come.
+_DISTINCT, _ROWS_IF_DISTINCT, _ROWS_IF_REPEATED = 0.9, 50, 500
 
 
 def is_due(rows_before: int, rows_after: int) -> bool:
@@ -47,8 +49,19 @@ def reviewed(learner: Learner, declared: Collection[Name]) -> Learner:
         repeats = np.ceil(n_rows * share - 1e-9).astype(int)
         cells_seen = [value for value, n in zip(values[1:], repeats.tolist()) for _ in range(n)]
         kind, _ = infer_kind(ColumnTable([ListColumn(cells_seen)], len(cells_seen), [name]), 0)
-        kinds[name] = TUNED_KINDS.get(kind, kind)
+        if kind != "gaussian" or not _may_be_codes(cells_seen):
+            kinds[name] = TUNED_KINDS.get(kind, kind)
     return with_kinds(learner, kinds)
+
+
+def _may_be_codes(cells: list[Any]) -> bool:
+    """Whether strings that spell numbers could still prove to be codes, as 250.83 is beside V57.
+
+    A column of numbers refuses such a code, so the choice waits until the rows are clear.
+    """
+    hardly_repeat = len(cells) >= _ROWS_IF_DISTINCT and len(set(cells)) >= _DISTINCT * len(cells)
+    are_strings = all(isinstance(cell, str) for cell in cells)
+    return are_strings and not hardly_repeat and len(cells) < _ROWS_IF_REPEATED
 
 
 def with_kinds(learner: Learner, kinds: Mapping[Name, str]) -> Learner:
