@@ -9,7 +9,7 @@ as an edge does in tree-augmented Naive Bayes (Friedman, Geiger and Goldszmidt, 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -18,45 +18,25 @@ import numpy as np
 from numpy import ndarray
 
 from naivete.data.labels import Labels
-from naivete.data.table import Table
-from naivete.families.base import Family, Workload, check_amounts
+from naivete.families.base import check_amounts
 from naivete.families.candidate import HeldOut
+from naivete.families.group_tables import GroupTables
 from naivete.kernels.interactions import MOST_CELLS, log_observed_over_expected
-from naivete.partitions.groups import UNPLACED_CELL, ByGroup, Levels
-from naivete.statistics.counts import CountedCells, Counts, GroupCounts
+from naivete.partitions.groups import UNPLACED_CELL, ByGroup
+from naivete.statistics.counts import Counts, GroupCounts
 from naivete.terms.group_lookup import GroupLookup
 from naivete.terms.lookup import Deferred
 
 
 @dataclass(frozen=True, eq=False)
-class Interaction(Family[GroupCounts]):
+class Interaction(GroupTables[GroupCounts]):
     name = "interaction"
-    reads_blanks = True
-    axes: Sequence[Any]  # For each feature: coarse bin edges, or a list of categories.
-    has_blank: Sequence[bool]  # For each feature: whether a blank is one of its levels.
-    groups: Sequence[tuple[int, ...]]  # Places in `features`.
+    counts_type = GroupCounts
     alpha: float
 
     @cached_property
     def partition(self) -> ByGroup:
-        return ByGroup(self.features, list(map(Levels, self.axes, self.has_blank)), self.groups)
-
-    @property
-    def estimates(self) -> Sequence[tuple[int, ...]]:
-        return [tuple(self.features[j] for j in group) for group in self.groups]
-
-    @property
-    def workload(self) -> Workload:
-        return Workload(size_per_class=int(self.partition.starts[-1]), extra_cells=len(self.groups))
-
-    def empty(self, n_classes: int) -> GroupCounts:
-        return GroupCounts.empty(n_classes, self.partition)
-
-    def count(self, table: Table, labels: Labels) -> GroupCounts:
-        return GroupCounts.of(self.partition, self.partition.cells(table), labels)
-
-    def count_row(self, table: Table, labels: Labels) -> CountedCells:
-        return CountedCells(self.partition.cells(table), labels)
+        return ByGroup(self.features, self.levels, self.groups)
 
     def term(self, statistics: GroupCounts, class_count: ndarray) -> GroupLookup:
         evidence = Deferred(partial(self._evidence, statistics), partial(self._of_row, statistics))
@@ -104,8 +84,6 @@ class Interaction(Family[GroupCounts]):
     def check(self) -> None:
         super().check()
         check_amounts(self.alpha)
-        for axis, has_blank, _ in zip(self.axes, self.has_blank, self.features, strict=True):
-            Levels(axis, has_blank).check()
         for group, shape in zip(self.groups, self.partition.shapes):
             fits = min(group) >= 0 and min(shape) > 1 and math.prod(shape) <= MOST_CELLS
             if self.weights is None or not fits:

@@ -18,28 +18,27 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray
 
-from naivete.data.labels import Labels
-from naivete.data.table import Table
-from naivete.families.base import Family, Workload, check_amounts
+from naivete.families.base import check_amounts
+from naivete.families.group_tables import GroupTables
 from naivete.kernels.interactions import MOST_CELLS
 from naivete.kernels.slots import MOST_FINE_EDGES
 from naivete.kernels.tolerances import TINY
-from naivete.partitions.groups import UNPLACED_CELL, Levels
+from naivete.partitions.groups import UNPLACED_CELL
 from naivete.partitions.trees import ByTree, Cuts
-from naivete.statistics.base import checked, selected
-from naivete.statistics.counts import CountedCells, Counts
+from naivete.statistics.base import checked, class_sources, selected
+from naivete.statistics.counts import Counts
 from naivete.terms.group_lookup import GroupLookup
 from naivete.terms.lookup import Deferred
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Family[Counts]):
+class Trees(GroupTables[Counts]):
+    """Its axes hold the edges that some tree cuts at, and the categories in order."""
+
     name = "trees"
-    reads_blanks = True
-    axes: Sequence[Any]  # For each feature: the edges that are cut at, or its categories in order.
-    has_blank: Sequence[bool]  # For each feature: whether a blank is one of its levels.
-    groups: Sequence[tuple[int, ...]]  # For each tree: places in `features`.
-    cuts: Sequence[Sequence[Cuts]]  # For each of those places.
+    counts_type = Counts
+    most_edges = MOST_FINE_EDGES
+    cuts: Sequence[Sequence[Cuts]]  # For each tree, and each feature of its group.
     classes: tuple[Any, ...]  # The labels that tuning saw.
     observed: ndarray  # This and `expected` are those classes x all the trees' cells.
     expected: ndarray
@@ -47,31 +46,12 @@ class Trees(Family[Counts]):
 
     @cached_property
     def partition(self) -> ByTree:
-        levels = list(map(Levels, self.axes, self.has_blank))
-        return ByTree(self.features, levels, self.groups, self.cuts)
-
-    @property
-    def estimates(self) -> Sequence[tuple[int, ...]]:
-        return [tuple(self.features[j] for j in group) for group in self.groups]
-
-    @property
-    def workload(self) -> Workload:
-        return Workload(size_per_class=self.observed.shape[1], extra_cells=len(self.groups))
-
-    def empty(self, n_classes: int) -> Counts:
-        return Counts.empty(n_classes, self.partition)
-
-    def count(self, table: Table, labels: Labels) -> Counts:
-        return Counts.of(self.partition, self.partition.cells(table), labels)
-
-    def count_row(self, table: Table, labels: Labels) -> CountedCells:
-        return CountedCells(self.partition.cells(table), labels)
+        return ByTree(self.features, self.levels, self.groups, self.cuts)
 
     def among(self, classes: tuple[Any, ...]) -> Self:
         if classes == self.classes:
             return self
-        index = {label: k for k, label in enumerate(self.classes)}
-        sources = np.array([index.get(label, -1) for label in classes], np.int64)
+        sources = class_sources(self.classes, classes)
         observed, expected = (selected(own, sources, 0) for own in (self.observed, self.expected))
         return replace(self, classes=classes, observed=observed, expected=expected)
 
@@ -121,8 +101,6 @@ class Trees(Family[Counts]):
     def check(self) -> None:
         super().check()
         check_amounts(self.alpha)
-        for axis, has_blank, _ in zip(self.axes, self.has_blank, self.features, strict=True):
-            Levels(axis, has_blank).check(MOST_FINE_EDGES)
         partition = self.partition
         for group, cuts, shape in zip(self.groups, self.cuts, partition.shapes):
             sizes = [partition.levels[j].size - self.has_blank[j] for j in group]

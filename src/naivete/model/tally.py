@@ -17,7 +17,14 @@ from naivete.families.base import Family, Workload
 from naivete.kernels.threads import share_out, split_evenly
 from naivete.kernels.tolerances import DRIFT, ROUNDING
 from naivete.model.plan import Families, Plan
-from naivete.statistics.base import Increment, NeverLearned, exceeds, remainder, selected
+from naivete.statistics.base import (
+    Increment,
+    NeverLearned,
+    class_sources,
+    exceeds,
+    remainder,
+    selected,
+)
 
 _FEW_ROWS = 256  # Counting so few often takes less time than deciding how to split them.
 _CELLS_PER_NUMBER = 32  # A chunk has so many times its statistics' size, so adding costs little.
@@ -66,8 +73,7 @@ class Tally:
 
     def among(self, classes: tuple[Any, ...]) -> "Tally":
         """A copy with exactly those classes."""
-        index = {label: k for k, label in enumerate(self.classes)}
-        sources = np.array([index.get(label, -1) for label in classes], np.int64)
+        sources = class_sources(self.classes, classes)
         statistics = [own.select_classes(sources) for own in self.statistics]
         return Tally(self.families, classes, selected(self.class_count, sources, 0), statistics)
 

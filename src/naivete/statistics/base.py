@@ -133,6 +133,12 @@ def check_filled(filled: ndarray, class_count: ndarray) -> None:
     refuse_where(filled > class_count[:, None] * (1 + DRIFT), "a blank there was never learned")
 
 
+def class_sources(known: tuple[Any, ...], classes: tuple[Any, ...]) -> ndarray:
+    """Each class's place among the known ones, or -1, as `selected` takes them."""
+    index = {label: k for k, label in enumerate(known)}
+    return np.array([index.get(label, -1) for label in classes], np.int64)
+
+
 def selected(array: ndarray, sources: ndarray, axis: int) -> ndarray:
     """As np.take, but a source of -1 gives zeros."""
     shape = list(array.shape)

@@ -28,7 +28,7 @@ from naivete.model.online.numbers import Numbers
 from naivete.model.online.part import FAST_VARIANCE, Estimate, Part
 from naivete.model.online.weights import Weights
 from naivete.model.tally import never_learned
-from naivete.statistics.base import NeverLearned, exceeds, remainder, selected
+from naivete.statistics.base import NeverLearned, class_sources, exceeds, remainder, selected
 
 # The units are reset every so many rows. Even at a half-life of 1 they then stay under 2**256.
 ROWS_BETWEEN_RESETS = 256
@@ -140,8 +140,7 @@ class Learner:
     def select_classes(self, classes: tuple[Any, ...]) -> None:
         if classes == self.classes:
             return
-        index = {label: k for k, label in enumerate(self.classes)}
-        sources = np.array([index.get(label, -1) for label in classes], np.int64)
+        sources = class_sources(self.classes, classes)
         self.classes = classes
         self.clock.set_class_totals(selected(self.clock.class_totals, sources, axis=1))
         for part in self.parts:
